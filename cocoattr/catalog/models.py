@@ -1,0 +1,90 @@
+"""What a campaign labels: images, their objects, and the vocabulary."""
+
+from django.db import models
+
+from cocoattr.catalog.campaigns import Campaign, Event, Membership
+
+__all__ = [
+    "Attribute",
+    "Campaign",
+    "Category",
+    "Event",
+    "Image",
+    "Membership",
+    "Object",
+    "Source",
+]
+
+
+class Source(models.Model):
+    """One imported file."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="sources")
+    name = models.CharField(max_length=255)
+    split = models.CharField(max_length=50, blank=True)
+
+
+class Category(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="categories")
+    name = models.CharField(max_length=200)
+    supercategory = models.CharField(max_length=200, blank=True)
+    retired = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["campaign", "name"], name="one_category")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Image(models.Model):
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        OK = "ok"
+        MISSING = "missing"
+        CORRUPT = "corrupt"
+        WITHDRAWN = "withdrawn"
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="images")
+    source = models.ForeignKey(Source, models.CASCADE, related_name="images")
+    file_name = models.TextField()
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+
+
+class ObjectQuerySet(models.QuerySet["Object"]):
+    def askable(self, campaign: Campaign) -> "ObjectQuerySet":
+        """Objects that a worker may be shown. A simulated crowd needs no photo."""
+        shown = models.Q(image__status=Image.Status.OK)
+        if campaign.simulated:
+            shown |= models.Q(image=None)
+        return self.filter(shown, campaign=campaign, category__retired=False)
+
+
+class Object(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="instances")
+    source = models.ForeignKey(Source, models.CASCADE, related_name="instances")
+    image = models.ForeignKey(Image, models.CASCADE, null=True, related_name="instances")
+    category = models.ForeignKey(Category, models.CASCADE, related_name="instances")
+    annotation_id = models.CharField(max_length=100)
+
+    objects = ObjectQuerySet.as_manager()
+
+
+class Attribute(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="attributes")
+    # The attribute's place in every packed array: 0, 1, 2… in a campaign, and never reused.
+    column = models.PositiveSmallIntegerField(editable=False)
+    name = models.CharField(max_length=100)
+    type = models.CharField(max_length=50, blank=True)
+    definition = models.TextField(blank=True, max_length=500)
+    examples = models.ManyToManyField(Object, blank=True, related_name="+")
+    retired = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["column"]
+        constraints = [models.UniqueConstraint(fields=["campaign", "column"], name="one_column")]
+
+    def __str__(self) -> str:
+        return self.name

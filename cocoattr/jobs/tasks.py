@@ -1,0 +1,40 @@
+"""The tick, and the Celery task that runs one job."""
+
+from typing import Any
+
+from celery.signals import worker_init
+
+from cocoattr.base import home
+from cocoattr.celery import KEPT_FOR_QUICK_JOBS, app
+from cocoattr.jobs import running
+
+
+@app.task
+def tick() -> int:
+    """Send all due jobs to Celery, and say how many. Two ticks at once do no harm."""
+    running.add_duties()
+    return send(long=False) + send(long=True)
+
+
+def send(long: bool, most: int = 16) -> int:
+    due = running.take_due(long, most)
+    for job_id in due:
+        run_job.delay(job_id)
+    return len(due)
+
+
+@app.task(bind=True)
+def run_job(task: Any, job_id: int) -> None:
+    if task.request.is_eager:
+        running.run(job_id)
+        return
+    job = running.run(job_id, task.request.hostname, app.conf.long_places)
+    # A chain of jobs should not wait for the tick between its links.
+    if job and not job.recurring:
+        send(long=True)
+
+
+@worker_init.connect
+def start_worker(sender: Any, **_: Any) -> None:
+    app.conf.long_places = max(1, sender.concurrency - KEPT_FOR_QUICK_JOBS)
+    home.prepare()
