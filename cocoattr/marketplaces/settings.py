@@ -1,0 +1,9 @@
+"""Where the marketplaces are. Unless told otherwise, both are the local sandbox."""
+
+import os
+
+SANDBOX_ENDPOINT = os.environ.get("COCOATTR_SANDBOX_ENDPOINT") or "http://127.0.0.1:8765"
+MTURK_ENDPOINT = os.environ.get("COCOATTR_MTURK_ENDPOINT") or "local"
+PROLIFIC_ENDPOINT = os.environ.get("COCOATTR_PROLIFIC_ENDPOINT") or "local"
+
+__all__ = ["MTURK_ENDPOINT", "PROLIFIC_ENDPOINT", "SANDBOX_ENDPOINT"]
