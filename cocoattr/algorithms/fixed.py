@@ -1,0 +1,215 @@
+"""The planner for the paper's strategies and `category`: N questions, a full panel for each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from cocoattr.algorithms import packing
+from cocoattr.algorithms.ela import Ela
+from cocoattr.algorithms.planning import Objects, Reason, Round, Scores, Settings, State
+from cocoattr.algorithms.votes import YES, Array
+from cocoattr.algorithms.workers import Tally, rows_of
+
+HELD_OUT_SHARE = 0.2
+MOST_HELD_OUT = 1000
+
+
+class FixedPlanner:
+    RECORD: ClassVar[np.dtype] = np.dtype(
+        [
+            *packing.IDENTITY,
+            ("answered", "<u2"),
+            ("attribute", "<i4"),
+            ("workers", "u1"),
+            ("voters", "<u2"),
+            ("reason", "u1"),
+        ]
+    )
+
+    def __init__(self, stored: Mapping[str, Array]) -> None:
+        self._stored = dict(stored)
+        self.ela = Ela(stored["labels"], stored["category"], stored["supercategory"])
+        self.track_record = Tally(stored["workers"], stored["tally"])
+
+    @classmethod
+    def fit(cls, seed: Objects, settings: Settings) -> FixedPlanner:
+        labels = seed.majority(settings.votes_needed)
+        families, curves = _held_out_curves(labels, seed, settings)
+        tally = agreement(seed).capped(40)
+        return cls(
+            {
+                "labels": labels,
+                "category": seed.category,
+                "supercategory": seed.supercategory,
+                "families": families,
+                "curves": curves,
+                "workers": tally.workers,
+                "tally": tally.counts,
+            }
+        )
+
+    @property
+    def attributes(self) -> int:
+        return int(self.ela.labels.shape[1])
+
+    def arrays(self) -> dict[str, Array]:
+        return self._stored
+
+    def questions(self, supercategory: Array, settings: Settings) -> Array:
+        """Questions per object: as set, or the fewest that reach the target on held-out rows."""
+        if settings.questions is not None:
+            return np.full(len(supercategory), settings.questions)
+        fewest = (self._stored["curves"] < settings.target_recall).sum(axis=1) + 1
+        return fewest[rows_of(self._stored["families"], supercategory)]
+
+    def score(self, objects: Objects, settings: Settings, gold: Tally | None = None) -> Scores:
+        panel = min(settings.votes_needed, settings.votes_cap)
+        yes, no = objects.counts()
+        labels = objects.majority(panel)
+        active = settings.active(self.attributes)
+        answered = ((yes + no >= panel) | (objects.decided >= 0)) & active
+        unfinished = (yes + no > 0) & ~answered & active
+        attribute, fell_back = self.ela.next_questions(
+            objects.category,
+            objects.supercategory,
+            _history(objects, labels, answered),
+            active,
+            settings.strategy,
+            settings.hybrid,
+            _luck(objects.ids, self.attributes, settings),
+        )
+        waiting = unfinished.any(axis=1)
+        attribute[waiting] = unfinished[waiting].argmax(axis=1)
+        rows = np.arange(len(objects))
+        records = packing.new_records(objects, self.RECORD)
+        records["answered"] = answered.sum(axis=1)
+        records["attribute"] = attribute
+        records["workers"] = np.maximum(panel - (yes + no)[rows, attribute], 0)
+        records["voters"] = packing.voters(objects)[rows, attribute]
+        records["reason"] = np.select(
+            [waiting, fell_back], [Reason.SECOND_OPINION, Reason.FALLBACK], Reason.LIKELY
+        )
+        shares = np.where(yes + no > 0, yes / np.maximum(yes + no, 1), np.nan)
+        shares = np.where(objects.decided >= 0, objects.decided, shares)
+        return Scores(labels, shares.astype(np.float32), records)
+
+    def choose(
+        self,
+        records: Array,
+        settings: Settings,
+        state: State,
+        busy: Array | None = None,
+        slots_left: int | None = None,
+    ) -> Round:
+        busy = np.zeros(len(records), bool) if busy is None else busy
+        quota = np.minimum(self.questions(records["supercategory"], settings), self.attributes)
+        left = np.maximum(quota - records["answered"], 0) * (records["attribute"] >= 0)
+        rows = np.flatnonzero((left > 0) & ~busy)
+        wanted = records[rows]
+        questions = packing.Questions(
+            rows,
+            wanted["attribute"],
+            wanted["workers"],
+            wanted["voters"],
+            left[rows],
+            wanted["reason"],
+        )
+        size = packing.capacity(settings)
+        pages = packing.pack(questions, records, size, siblings_only=True)
+        if busy.any():
+            # The answers still out may fill a short page, which would cost as much as a full one.
+            pages = [page for page in pages if len(page.objects) == size]
+        pages.sort(key=lambda page: -len(page.objects))
+        pages = packing.affordable(pages, settings.page_size, slots_left)
+        finished = None if pages or busy.any() else "budget" if len(rows) else "target"
+        return Round(pages, state, finished, None, float(left.sum() * settings.votes_needed))
+
+    def estimate(self, scores: Scores, settings: Settings, state: State) -> None:
+        return None
+
+
+def agreement(objects: Objects) -> Tally:
+    """Each worker's answers to questions on which two or more others are unanimous."""
+    cells, answer = objects.votes.cells(objects.attributes), objects.votes.answer
+    yes, no = (count.ravel()[cells] for count in objects.counts())
+    yes, no = yes - answer, no - (1 - answer)
+    clear = (yes + no >= 2) & (np.minimum(yes, no) == 0) & (objects.votes.worker > 0)
+    return Tally.of(objects.votes.worker[clear], yes[clear] > 0, answer[clear])
+
+
+def asking_order(ela: Ela, objects: Objects, truth: Array, settings: Settings) -> Array:
+    """The step, from 1, at which each question would be asked if answers came from `truth`.
+
+    Asking stops for an object once all its positives are found; later questions get 0.
+    """
+    active = settings.active(objects.attributes)
+    luck = _luck(objects.ids, objects.attributes, settings)
+    history = np.full(truth.shape, -1)
+    asked_at = np.zeros(truth.shape, np.int32)
+    positive = (truth == YES) & active
+    for step in range(objects.attributes):
+        rows = np.flatnonzero((positive & (asked_at == 0)).any(axis=1))
+        if not len(rows):
+            break
+        attribute, _ = ela.next_questions(
+            objects.category[rows],
+            objects.supercategory[rows],
+            history[rows, :step],
+            active,
+            settings.strategy,
+            settings.hybrid,
+            None if luck is None else luck[rows],
+        )
+        history[rows, step] = 2 * attribute + positive[rows, attribute]
+        asked_at[rows, attribute] = step + 1
+    return asked_at
+
+
+def _held_out_curves(labels: Array, seed: Objects, settings: Settings) -> tuple[Array, Array]:
+    """Mean recall after 1, 2, ... questions: a row per supercategory, and a last one for all."""
+    positive = (labels == YES) & settings.active(seed.attributes)
+    order = np.argsort(_scramble(seed.ids.astype(np.uint64) + np.uint64(settings.random_seed)))
+    held = order[: min(int(HELD_OUT_SHARE * len(seed)), MOST_HELD_OUT)]
+    rest = order[len(held) :]
+    held = held[positive[held].any(axis=1)]
+    if not len(held):
+        return np.zeros(0, np.int64), np.zeros((1, seed.attributes))
+    ela = Ela(labels[rest], seed.category[rest], seed.supercategory[rest])
+    asked_at = asking_order(ela, seed.take(held), labels[held], settings) * positive[held]
+    found = np.array([np.bincount(row, minlength=seed.attributes + 1)[1:] for row in asked_at])
+    recall = found.cumsum(axis=1) / found.sum(axis=1, keepdims=True)
+    families = np.unique(seed.supercategory[held])
+    curves = [recall[seed.supercategory[held] == family].mean(axis=0) for family in families]
+    return families, np.array([*curves, recall.mean(axis=0)])
+
+
+def _history(objects: Objects, labels: Array, answered: Array) -> Array:
+    """Answered questions in the order of their first votes, as `Ela` takes them."""
+    first_vote = np.full(labels.size, len(objects.votes))
+    np.minimum.at(
+        first_vote, objects.votes.cells(objects.attributes), np.arange(len(objects.votes))
+    )
+    when = np.where(objects.decided >= 0, -1, first_vote.reshape(labels.shape))
+    row, attribute = np.nonzero(answered)
+    attribute = attribute[np.lexsort((when[row, attribute], row))]
+    lengths = answered.sum(axis=1)
+    history = np.full((len(objects), lengths.max(initial=0)), -1)
+    history[np.arange(history.shape[1]) < lengths[:, None]] = 2 * attribute + labels[row, attribute]
+    return history
+
+
+def _scramble(values: Array) -> Array:
+    """SplitMix64's finaliser: numbers that look random but depend only on their input."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+    return values ^ (values >> np.uint64(31))
+
+
+def _luck(ids: Array, attributes: int, settings: Settings) -> Array | None:
+    if settings.strategy != "random":
+        return None
+    salted = _scramble(ids.astype(np.uint64) + np.uint64(settings.random_seed << 32))
+    return _scramble(salted[:, None] + np.arange(attributes, dtype=np.uint64)) / 2.0**64

@@ -1,0 +1,42 @@
+"""Fitting, storing and loading a planner of any strategy."""
+
+import io
+
+import numpy as np
+
+from cocoattr.algorithms.fixed import FixedPlanner
+from cocoattr.algorithms.planning import STRATEGIES, Objects, Planner, Settings
+from cocoattr.algorithms.workers import Tally
+from cocoattr.base.errors import UserError
+
+FORMAT = 1
+
+
+def fit(
+    seed: Objects, settings: Settings, economic: Objects | None = None, gold: Tally | None = None
+) -> Planner:
+    """Learn from the seed. `learned` also uses a random sample of the economic objects, if given.
+
+    Records belong to the planner that made them: after a new fit, score every object again.
+    """
+    if settings.strategy not in STRATEGIES:
+        raise UserError(f"Unknown strategy {settings.strategy!r}. Use {', '.join(STRATEGIES)}.")
+    if not len(seed.votes) and not (seed.decided >= 0).any():
+        raise UserError("The seed has no labels to learn from. Label or import some first.")
+    return FixedPlanner.fit(seed, settings)
+
+
+def dump(planner: Planner) -> bytes:
+    buffer = io.BytesIO()
+    header = {"format": np.array(FORMAT), "kind": np.array(type(planner).__name__)}
+    np.savez_compressed(buffer, allow_pickle=False, **header, **planner.arrays())
+    return buffer.getvalue()
+
+
+def load(stored: bytes | memoryview) -> Planner:
+    with np.load(io.BytesIO(stored), allow_pickle=False) as file:
+        arrays = dict(file)
+    if arrays.pop("format") > FORMAT:
+        raise UserError("This planner was stored by a later release of cocoattr. Upgrade first.")
+    arrays.pop("kind")
+    return FixedPlanner(arrays)
