@@ -5,6 +5,7 @@ from django.db import models
 from cocoattr.catalog.campaigns import Campaign, Event, Membership
 
 __all__ = [
+    "Annotation",
     "Attribute",
     "Campaign",
     "Category",
@@ -22,6 +23,13 @@ class Source(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="sources")
     name = models.CharField(max_length=255)
     split = models.CharField(max_length=50, blank=True)
+    # Of the file's bytes: tools give different files the same name.
+    checksum = models.CharField(max_length=64, blank=True, editable=False)
+    # A COCO file's `info`, `licenses` and other top-level fields, as JSON.
+    coco = models.TextField(default="{}", editable=False)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Category(models.Model):
@@ -29,6 +37,8 @@ class Category(models.Model):
     name = models.CharField(max_length=200)
     supercategory = models.CharField(max_length=200, blank=True)
     retired = models.BooleanField(default=False)
+    # The JSON record of the first COCO file that had it.
+    coco = models.TextField(default="{}", editable=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["campaign", "name"], name="one_category")]
@@ -51,6 +61,20 @@ class Image(models.Model):
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    # Why a missing or corrupt photo cannot be shown: a key of `photo_files.PROBLEMS`.
+    problem = models.CharField(max_length=20, blank=True)
+    # Where the photo was found, and a hash of its bytes.
+    path = models.TextField(blank=True, editable=False)
+    digest = models.CharField(max_length=32, blank=True, editable=False)
+    licence = models.CharField(max_length=300, blank=True)
+    # The file's JSON record, with the id that it has there.
+    coco = models.TextField(default="{}", editable=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["campaign", "status"])]
+
+    def __str__(self) -> str:
+        return self.file_name
 
 
 class ObjectQuerySet(models.QuerySet["Object"]):
@@ -68,8 +92,20 @@ class Object(models.Model):
     image = models.ForeignKey(Image, models.CASCADE, null=True, related_name="instances")
     category = models.ForeignKey(Category, models.CASCADE, related_name="instances")
     annotation_id = models.CharField(max_length=100)
+    # The box in the image's pixels. It is empty for an object without a photo.
+    x = models.FloatField(default=0)
+    y = models.FloatField(default=0)
+    width = models.FloatField(default=0)
+    height = models.FloatField(default=0)
 
     objects = ObjectQuerySet.as_manager()
+
+
+class Annotation(models.Model):
+    """An object's JSON record, mask included. It lies apart so that scans of objects stay small."""
+
+    object = models.OneToOneField(Object, models.CASCADE, primary_key=True)
+    coco = models.TextField()
 
 
 class Attribute(models.Model):

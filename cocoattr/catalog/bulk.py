@@ -1,0 +1,63 @@
+"""What imports share: a campaign held for one writer, and rows inserted without model instances."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db import connection, models
+
+from cocoattr.base.errors import UserError
+from cocoattr.base.tables import tidy
+from cocoattr.catalog.models import Campaign, Source
+
+
+def campaign_to_fill(name: str) -> Campaign:
+    """The campaign of that name, or an unsaved one: a bad file must leave no campaign behind."""
+    if found := Campaign.objects.filter(name=name).first():
+        return found
+    if not 0 < len(name) <= 100 or not name.strip() or not name.isprintable():
+        raise UserError("A campaign's name is 1 to 100 printable characters.")
+    return Campaign(name=name)
+
+
+def hold(campaign: Campaign) -> None:
+    """Inside a transaction: save the campaign if it is new, and wait for its other imports."""
+    if campaign.pk is None:
+        campaign.pk = Campaign.objects.get_or_create(name=campaign.name)[0].pk
+        campaign.refresh_from_db()
+        campaign._state.adding = False
+    no_key = connection.features.has_select_for_no_key_update
+    Campaign.objects.select_for_update(no_key=no_key).get(pk=campaign.pk)
+
+
+def new_source(campaign: Campaign, name: str, **fields: str) -> Source:
+    """A source whose name no other in the campaign has, since label tables refer to it."""
+    taken = set(campaign.sources.values_list("name", flat=True))
+    name = unique = tidy(name.encode(errors="replace").decode())[-240:]
+    number = 1
+    while unique in taken:
+        number += 1
+        unique = f"{name} ({number})"
+    return Source.objects.create(campaign=campaign, name=unique, **fields)
+
+
+def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[tuple]) -> None:
+    """Insert plain values. At hundreds of thousands of rows, `bulk_create` is ten times slower."""
+    quote = connection.ops.quote_name
+    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            from psycopg2.extras import execute_values
+
+            execute_values(cursor.cursor, sql + "%s", rows, page_size=1000)
+        else:
+            cursor.cursor.executemany(sql + f"({', '.join(['%s'] * len(columns))})", rows)
+
+
+def insert_for_ids(
+    model: Any, campaign: Campaign, columns: Sequence[str], rows: Iterable[tuple]
+) -> list[int]:
+    """Insert rows of a held campaign, and return their ids in the same order."""
+    last = model.objects.aggregate(last=models.Max("id"))["last"] or 0
+    insert(model, columns, rows)
+    added = model.objects.filter(campaign=campaign, id__gt=last)
+    return list(added.order_by("id").values_list("id", flat=True))

@@ -1,0 +1,207 @@
+"""Reading a COCO instance file. Masks, which are most of it, are never decoded."""
+
+import math
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from cocoattr.base import json_files
+from cocoattr.base.errors import UserError
+from cocoattr.base.tables import fold, quoted, tidy
+from cocoattr.catalog import masks
+
+PAPER_CATEGORIES = (
+    *("person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat"),
+    *("bird", "cat", "dog", "horse", "cow", "sheep", "elephant", "bear", "zebra", "giraffe"),
+    *("banana", "apple", "orange", "broccoli", "carrot", "hot dog", "pizza", "donut", "cake"),
+    "sandwich",
+)
+
+Id = int | float | str
+Side = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+class CocoImage(Struct, gc=False):
+    id: Id
+    file_name: Annotated[str, Meta(min_length=1, max_length=1000)]
+    width: Side | None = None
+    height: Side | None = None
+    license: Id | None = None
+    record: Any = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return round(self.width or 0), round(self.height or 0)
+
+
+class CocoCategory(Struct, gc=False):
+    id: Id
+    name: Annotated[str, Meta(max_length=200)]
+    supercategory: Annotated[str, Meta(max_length=200)] | None = None
+    record: Any = None
+
+
+class CocoAnnotation(Struct, gc=False):
+    id: Id
+    image_id: Id
+    category_id: Id
+    bbox: tuple[float, ...] | None = None
+    area: float | None = None
+    iscrowd: bool | None = None
+    record: Any = None
+
+
+@dataclass
+class CocoFile:
+    """The annotations worth labelling. Each `record` is the entry's JSON, as the file has it."""
+
+    name: str
+    checksum: str
+    header: str
+    licences: dict[str, str]
+    categories: dict[str, CocoCategory] = field(default_factory=dict)
+    images: dict[str, CocoImage] = field(default_factory=dict)
+    annotations: list[CocoAnnotation] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+
+def id_text(value: Id | None) -> str:
+    """One spelling for 12, 12.0 and "12"."""
+    return str(int(value) if type(value) is float and value.is_integer() else value)
+
+
+def read_coco(path: str | Path, name: str, categories: str, min_size: float) -> CocoFile:
+    """Keep objects of `categories` (all, paper or a,b) with an area over `min_size` squared."""
+    if not 0 <= min_size <= 1e6:
+        raise UserError("The minimum size is a number of pixels from 0 to 1,000,000.")
+    data = json_files.read_json_bytes(path, name)
+    parts = json_files.decode(data, dict[str, Raw], name)
+    for key in ("images", "annotations", "categories"):
+        if key not in parts:
+            raise UserError(
+                f'{name} has no "{key}" list, so it is not a COCO instance file. '
+                "COCO's own are named like instances_val2017.json."
+            )
+    all_categories = _by_id(parts.pop("categories"), CocoCategory, name, "categories")
+    all_images = _by_id(parts.pop("images"), CocoImage, name, "images")
+    records = json_files.decode(parts.pop("annotations"), list[Raw], name, "annotations")
+    header = json_files.record_text(Raw(msgspec.json.encode(parts)), name)
+    file = CocoFile(name, f"{len(data)}-{zlib.crc32(data):08x}", header, licence_names(header))
+    for category in all_categories.values():
+        category.name, group = tidy(category.name), tidy(category.supercategory or "")
+        category.supercategory = "" if group.lower() == "none" else group
+        if not category.name or "\0" in category.name + group:
+            raise UserError(f"{name}, category {category.id}: its name is empty or has a NUL.")
+    chosen = _chosen(list(all_categories.values()), categories, name)
+    _select(file, records, all_images, all_categories, chosen, min_size**2)
+    return file
+
+
+def licence_names(header: str) -> dict[str, str]:
+    """Each licence's name and address by its id. Tools fill this list loosely."""
+    listed = msgspec.json.decode(header, type=dict[str, Raw]).get("licenses", b"[]")
+    try:
+        licences = msgspec.json.decode(listed, type=list[dict[str, Any]])
+    except msgspec.ValidationError:
+        return {}
+    names = {}
+    for licence in licences:
+        text = ", ".join(str(licence[key]) for key in ("name", "url") if licence.get(key))
+        names[id_text(licence.get("id"))] = tidy(text.replace("\0", ""))[:300]
+    return names
+
+
+def _by_id(part: Raw, shape: Any, name: str, place: str) -> dict[str, Any]:
+    entries = {}
+    decoded = json_files.decode(part, list[shape], name, place)
+    records = json_files.decode(part, list[Raw], name, place)
+    for index, (entry, record) in enumerate(zip(decoded, records, strict=True)):
+        entry.id, entry.record = id_text(entry.id), record
+        if entries.setdefault(entry.id, entry) is not entry:
+            raise UserError(f"{name}, {place}[{index}]: id {quoted(entry.id)} is used twice.")
+    return entries
+
+
+def _chosen(present: Sequence[CocoCategory], categories: str, name: str) -> set[Id]:
+    choice = fold(categories)
+    if choice == "all":
+        return {category.id for category in present}
+    known = {fold(category.name) for category in present}
+    if choice == "paper":
+        wanted = set(PAPER_CATEGORIES)
+    else:
+        wanted = {choice} if choice in known else {fold(n) for n in choice.split(",")} - {""}
+        if unknown := sorted(wanted - known) or ([] if wanted else [""]):
+            listed = ", ".join(category.name for category in present[:100])
+            raise UserError(f"{name} has no category {quoted(unknown[0])}. It has: {listed}.")
+    return {category.id for category in present if fold(category.name) in wanted}
+
+
+def _select(
+    file: CocoFile,
+    records: list[Raw],
+    images: dict[str, CocoImage],
+    categories: dict[str, CocoCategory],
+    chosen: set[Id],
+    min_area: float,
+) -> None:
+    def bad(index: int, cause: str) -> UserError:
+        return UserError(f"{file.name}, annotations[{index}]: {cause}")
+
+    decode = msgspec.json.Decoder(CocoAnnotation, strict=False).decode
+    seen: set[str] = set()
+    for index, record in enumerate(records):
+        try:
+            entry = decode(record)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            entry = json_files.decode(record, CocoAnnotation, file.name, f"annotations[{index}]")
+        category = categories.get(id_text(entry.category_id))
+        if category is None:
+            raise bad(index, f"category_id {entry.category_id!r:.50} is not among the categories.")
+        if category.id not in chosen:
+            file.skipped["other_category"] += 1
+            continue
+        image = images.get(id_text(entry.image_id))
+        if image is None:
+            raise bad(index, f"image_id {entry.image_id!r:.50} is not among the images.")
+        if entry.iscrowd:
+            file.skipped["crowd"] += 1
+            continue
+        box = entry.bbox or _box_around_mask(record)
+        if len(box) != 4 or not math.isfinite(sum(box)):
+            raise bad(index, "bbox must be four numbers: x, y, width and height.")
+        x, y, width, height = box
+        if entry.area and entry.area <= min_area:
+            file.skipped["small"] += 1
+        elif min(width, height, x + width, y + height) <= 0 or (
+            x >= (image.width or math.inf) or y >= (image.height or math.inf)
+        ):
+            file.skipped["no_box"] += 1
+        elif not entry.area and width * height <= min_area:
+            file.skipped["small"] += 1
+        else:
+            id_ = id_text(entry.id)
+            if id_ in seen:
+                raise bad(index, f"id {quoted(id_)} is used twice. Give each annotation its own.")
+            if not 0 < len(id_) <= 100 or "\0" in id_ + image.file_name:
+                raise bad(index, "its id is empty or too long, or it or its file_name has a NUL.")
+            seen.add(id_)
+            entry.id, entry.image_id, entry.category_id = id_, image.id, category.id
+            entry.bbox, entry.record = box, record
+            file.annotations.append(entry)
+            file.images[str(image.id)] = image
+            file.categories[str(category.id)] = category
+
+
+def _box_around_mask(record: Raw) -> tuple[float, ...]:
+    try:
+        left, top, right, bottom = masks.bounds(msgspec.json.decode(record).get("segmentation"))
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        return (0, 0, 0, 0)
+    return left, top, right - left, bottom - top
