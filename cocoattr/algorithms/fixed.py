@@ -9,9 +9,9 @@ import numpy as np
 
 from cocoattr.algorithms import packing
 from cocoattr.algorithms.ela import Ela
-from cocoattr.algorithms.planning import Objects, Reason, Round, Scores, Settings, State
+from cocoattr.algorithms.planning import Objects, Reason, Round, Scores, Settings, State, luck
 from cocoattr.algorithms.votes import YES, Array
-from cocoattr.algorithms.workers import Tally, rows_of
+from cocoattr.algorithms.workers import Tally, agreement, rows_of
 
 HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 1000
@@ -38,7 +38,7 @@ class FixedPlanner:
     def fit(cls, seed: Objects, settings: Settings) -> FixedPlanner:
         labels = seed.majority(settings.votes_needed)
         families, curves = _held_out_curves(labels, seed, settings)
-        tally = agreement(seed).capped(40)
+        tally = agreement(seed.votes, *seed.counts()).capped(40)
         return cls(
             {
                 "labels": labels,
@@ -131,22 +131,13 @@ class FixedPlanner:
         return None
 
 
-def agreement(objects: Objects) -> Tally:
-    """Each worker's answers to questions on which two or more others are unanimous."""
-    cells, answer = objects.votes.cells(objects.attributes), objects.votes.answer
-    yes, no = (count.ravel()[cells] for count in objects.counts())
-    yes, no = yes - answer, no - (1 - answer)
-    clear = (yes + no >= 2) & (np.minimum(yes, no) == 0) & (objects.votes.worker > 0)
-    return Tally.of(objects.votes.worker[clear], yes[clear] > 0, answer[clear])
-
-
 def asking_order(ela: Ela, objects: Objects, truth: Array, settings: Settings) -> Array:
     """The step, from 1, at which each question would be asked if answers came from `truth`.
 
     Asking stops for an object once all its positives are found; later questions get 0.
     """
     active = settings.active(objects.attributes)
-    luck = _luck(objects.ids, objects.attributes, settings)
+    draws = _luck(objects.ids, objects.attributes, settings)
     history = np.full(truth.shape, -1)
     asked_at = np.zeros(truth.shape, np.int32)
     positive = (truth == YES) & active
@@ -161,7 +152,7 @@ def asking_order(ela: Ela, objects: Objects, truth: Array, settings: Settings) -
             active,
             settings.strategy,
             settings.hybrid,
-            None if luck is None else luck[rows],
+            None if draws is None else draws[rows],
         )
         history[rows, step] = 2 * attribute + positive[rows, attribute]
         asked_at[rows, attribute] = step + 1
@@ -171,7 +162,7 @@ def asking_order(ela: Ela, objects: Objects, truth: Array, settings: Settings) -
 def _held_out_curves(labels: Array, seed: Objects, settings: Settings) -> tuple[Array, Array]:
     """Mean recall after 1, 2, ... questions: a row per supercategory, and a last one for all."""
     positive = (labels == YES) & settings.active(seed.attributes)
-    order = np.argsort(_scramble(seed.ids.astype(np.uint64) + np.uint64(settings.random_seed)))
+    order = np.argsort(luck(seed.ids, 1, settings.random_seed).ravel())
     held = order[: min(int(HELD_OUT_SHARE * len(seed)), MOST_HELD_OUT)]
     rest = order[len(held) :]
     held = held[positive[held].any(axis=1)]
@@ -201,15 +192,5 @@ def _history(objects: Objects, labels: Array, answered: Array) -> Array:
     return history
 
 
-def _scramble(values: Array) -> Array:
-    """SplitMix64's finaliser: numbers that look random but depend only on their input."""
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
-    return values ^ (values >> np.uint64(31))
-
-
 def _luck(ids: Array, attributes: int, settings: Settings) -> Array | None:
-    if settings.strategy != "random":
-        return None
-    salted = _scramble(ids.astype(np.uint64) + np.uint64(settings.random_seed << 32))
-    return _scramble(salted[:, None] + np.arange(attributes, dtype=np.uint64)) / 2.0**64
+    return luck(ids, attributes, settings.random_seed) if settings.strategy == "random" else None

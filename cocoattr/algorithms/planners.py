@@ -5,6 +5,8 @@ import io
 import numpy as np
 
 from cocoattr.algorithms.fixed import FixedPlanner
+from cocoattr.algorithms.learned import fitting
+from cocoattr.algorithms.learned.planner import LearnedPlanner
 from cocoattr.algorithms.planning import STRATEGIES, Objects, Planner, Settings
 from cocoattr.algorithms.workers import Tally
 from cocoattr.base.errors import UserError
@@ -23,7 +25,13 @@ def fit(
         raise UserError(f"Unknown strategy {settings.strategy!r}. Use {', '.join(STRATEGIES)}.")
     if not len(seed.votes) and not (seed.decided >= 0).any():
         raise UserError("The seed has no labels to learn from. Label or import some first.")
-    return FixedPlanner.fit(seed, settings)
+    if settings.strategy != "learned":
+        return FixedPlanner.fit(seed, settings)
+    gold = gold or Tally.none()
+    planner = fitting.fit(seed, settings, gold)
+    if economic is not None and len(economic.votes):
+        planner = fitting.refit(planner, seed, economic, settings, gold)
+    return planner
 
 
 def dump(planner: Planner) -> bytes:
@@ -38,5 +46,6 @@ def load(stored: bytes | memoryview) -> Planner:
         arrays = dict(file)
     if arrays.pop("format") > FORMAT:
         raise UserError("This planner was stored by a later release of cocoattr. Upgrade first.")
-    arrays.pop("kind")
+    if arrays.pop("kind") == "LearnedPlanner":
+        return LearnedPlanner.from_arrays(arrays)
     return FixedPlanner(arrays)

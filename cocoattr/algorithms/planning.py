@@ -7,7 +7,8 @@ returns the next pages.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, ClassVar, Protocol
 
@@ -89,6 +90,33 @@ class Objects:
         return Objects(
             self.ids[rows], self.category[rows], self.supercategory[rows], votes, self.decided[rows]
         )
+
+    def chunks(self, size: int) -> Iterator[Objects]:
+        """Consecutive batches, in one pass over the votes."""
+        votes = self.votes[np.argsort(self.votes.object, kind="stable")]
+        edges = np.searchsorted(votes.object, np.arange(0, len(self) + size, size))
+        for index, start in enumerate(range(0, len(self), size)):
+            rows, part = slice(start, start + size), votes[edges[index] : edges[index + 1]]
+            part = replace(part, object=part.object - start)
+            yield Objects(
+                self.ids[rows],
+                self.category[rows],
+                self.supercategory[rows],
+                part,
+                self.decided[rows],
+            )
+
+
+def luck(ids: Array, draws: int, random_seed: int) -> Array:
+    """Uniform numbers (objects, draws) that depend on an object's id, not on its batch."""
+
+    def scramble(values: Array) -> Array:  # SplitMix64's finaliser.
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+        return values ^ (values >> np.uint64(31))
+
+    salted = scramble(ids.astype(np.uint64) + np.uint64((random_seed + 1) % 2**31 << 32))
+    return scramble(salted[:, None] + np.arange(draws, dtype=np.uint64)) / 2.0**64
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cocoattr.algorithms.votes import ANONYMOUS, Array
+from cocoattr.algorithms.votes import ANONYMOUS, Array, Votes
 
 # Beta priors on the chance of a yes. Only an honest worker's depends on the truth.
-HONEST_ON_POSITIVES = (5.0, 1.5)
-HONEST_ON_NEGATIVES = (1.0, 10.0)
+HONEST_ON_POSITIVES = (6.0, 1.5)
+HONEST_ON_NEGATIVES = (1.0, 14.0)
 BLIND = (0.5, 0.7)
-ODDS_TO_STOP = 200.0
+ODDS_TO_STOP = 100.0
 ODDS_TO_PROVE = 1000.0
 
 
@@ -115,3 +115,12 @@ def unreliable(tally: Tally) -> Array:
     shares = tally.counts.sum(axis=2, keepdims=True) / np.maximum(pooled.sum(2, keepdims=True), 1)
     counts = np.where(contrary[:, None, None], pooled * shares, tally.counts)
     return tally.workers[blindness(counts) > np.log(ODDS_TO_STOP)]
+
+
+def agreement(votes: Votes, yes: Array, no: Array) -> Tally:
+    """Each worker's answers to questions on which two or more others are unanimous."""
+    cells, answer = votes.cells(yes.shape[1]), votes.answer
+    yes, no = (count.ravel()[cells] for count in (yes, no))
+    yes, no = yes - answer, no - (1 - answer)
+    clear = (yes + no >= 2) & (np.minimum(yes, no) == 0) & (votes.worker > 0)
+    return Tally.of(votes.worker[clear], yes[clear] > 0, answer[clear])

@@ -1,0 +1,232 @@
+"""Which pages to buy next, and when to stop.
+
+Each round prices the whole rest of the campaign, then buys only the best part of it, so that
+doubtful questions wait for the answers that will settle whether they are worth asking.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cocoattr.algorithms import packing
+from cocoattr.algorithms.learned import recall
+from cocoattr.algorithms.learned.answers import AnswerModel
+from cocoattr.algorithms.learned.audit import Audit
+from cocoattr.algorithms.learned.stopping import Lookahead, Prices, Prospects, lowest
+from cocoattr.algorithms.planning import Page, Reason, Round, Settings, State
+from cocoattr.algorithms.votes import Array
+
+PACE = 0.06  # A round buys this share of the whole campaign,
+CLOSING_PACE = 0.3  # or this share of what is left if that is less,
+SLOWEST_PACE = 0.005  # but at least this share of the whole.
+DEAREST = 400.0  # No positive is worth more slots than this.
+CHEAPEST = 2.0
+PRICING_SAMPLE = 2000
+FAINT = 0.2
+BLOCK = 16_384  # Candidates at a time: their arrays stay in the processor's cache.
+LEAST_PROGRESS = 0.05  # A page must promise to put this many labels right.
+MARGIN = 0.004
+STEP = 1.15
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Possible pages, best first. `page` gives each question's page, or -1."""
+
+    page: Array
+    totals: Prospects  # Per page.
+
+
+class Buyer:
+    def __init__(
+        self,
+        model: AnswerModel,
+        worth: Array,
+        uncertainty: recall.Uncertainty,
+        records: Array,
+        settings: Settings,
+        state: State,
+        busy: Array,
+    ) -> None:
+        self.model, self.worth, self.records, self.settings = model, worth, records, settings
+        self.busy, self.size = busy, packing.capacity(settings)
+        self.spent, self.last_prices = state.get("slots", 0), state.get("prices")
+        self.aims = [settings.target_recall, settings.target_precision]
+        self.same_aims = state.get("aims") == self.aims
+        self.rng = np.random.default_rng([settings.random_seed, self.spent])
+        self.audit = Audit(**state.get("audit", {}))
+        self.audit.collect(records, busy)
+        drift, error = self.audit.drift()
+        found, false, missed = (records[n].sum(dtype=float) for n in ("found", "false", "missed"))
+        self.now = recall.Totals(len(records), found, false, missed * np.exp(drift))
+        self.estimate = recall.overall(self.now, uncertainty, error, model.reference)
+        self.to_find = settings.target_recall * (found + self.now.missed) - found
+        # Aim a little above the precision asked for, so that chance does not take it below.
+        self.false_share = (1 - settings.target_precision) * (1 - MARGIN / 0.03)
+
+    def next_round(self, slots_left: int | None) -> Round:
+        if self._met(0, 0):
+            return self._nothing("target")
+        if slots_left is not None and slots_left < self.settings.page_size:
+            return self._nothing("budget")
+        promise = self.records["promise"].astype(np.float32)
+        prices, to_go = self._prices(promise, slots_left)
+        row, column = np.nonzero(
+            promise > (FAINT / max(prices) if len(promise) > PRICING_SAMPLE else 1e-4)
+        )
+        candidates = self.records["candidates"][row, column]
+        prospects = self._prospects(candidates, prices)
+        offer = self._offer(candidates["attribute"], prospects, np.ones(len(row), bool), self.size)
+        count = self._pages_to_buy(offer.totals, to_go, slots_left)
+        if not count:
+            return self._nothing("exhausted")
+        if self.busy.any():
+            # Pages from the idle objects alone must be as good as those of a whole round.
+            bar = offer.totals.gain[count - 1]
+            offer = self._offer(candidates["attribute"], prospects, ~self.busy[row], self.size)
+            fair = int(count * (~self.busy).mean())
+            count = min(fair, int((offer.totals.gain >= max(bar, 0)).sum()))
+        chosen = np.flatnonzero((offer.page >= 0) & (offer.page < count))
+        wanted, gain = candidates[chosen], prospects.gain[chosen]
+        reason = np.where(wanted["yes"] + wanted["no"] > 0, Reason.SECOND_OPINION, Reason.LIKELY)
+        questions = packing.Questions(
+            row[chosen],
+            wanted["attribute"],
+            np.ones(len(chosen), np.uint8),
+            wanted["voters"],
+            gain,
+            np.where(gain > 0, reason, Reason.FILLER).astype(np.uint8),
+        )
+        pages = packing.pack(
+            self._audited(questions, prices), self.records, self.size, siblings_only=False
+        )
+        return self._round(pages, prices, None, to_go)
+
+    def _met(self, found: Array | float, false: Array | float) -> Array:
+        """Whether both targets hold once this many more true and false yeses are added."""
+        return np.logical_and(found >= self.to_find, self._precise(found, false))
+
+    def _precise(self, found: Array | float, false: Array | float) -> Array:
+        found, false = self.now.found + found, self.now.false + false
+        return false <= self.false_share * (found + false)
+
+    def _nothing(self, why: str) -> Round:
+        return self._round([], self.last_prices, None if self.busy.any() else why, 0.0)
+
+    def _round(
+        self, pages: list[Page], prices: Prices | None, finished: str | None, to_go: float
+    ) -> Round:
+        state = {
+            "slots": self.spent + len(pages) * self.settings.page_size,
+            "prices": prices and list(prices),
+            "aims": self.aims if pages or self.same_aims else None,
+            "audit": self.audit.as_json(),
+        }
+        return Round(pages, state, finished, self.estimate, to_go)
+
+    def _prices(self, promise: Array, slots_left: int | None) -> tuple[Prices, float]:
+        """The lowest prices that meet the targets within the budget, and the slots they'd spend."""
+        # A large campaign is priced on a sample of its objects, with pages shrunk to match.
+        size = min(max(round(self.size * PRICING_SAMPLE / len(promise)), 1), self.size)
+        rows = self.rng.permutation(len(promise))[: -(-len(promise) * size // self.size)]
+        floor = FAINT / max(self.last_prices) if self.same_aims else FAINT / DEAREST
+        row, column = np.nonzero(promise[rows] > floor)
+        candidates = self.records["candidates"][rows[row], column]
+        sample, everyone = self._lookahead(candidates), np.ones(len(row), bool)
+
+        def totals(prices: Prices) -> Prospects:
+            pages = self._offer(candidates["attribute"], sample.prospects(prices), everyone, size)
+            return Prospects(
+                *np.dot(pages.totals, pages.totals.gain > 0) * len(promise) / len(rows)
+            )
+
+        def enough(prices: Prices) -> bool:
+            _, found, _, slots = totals(prices)
+            return found >= self.to_find or slots * overhead >= (slots_left or np.inf)
+
+        def precise(prices: Prices) -> bool:
+            return bool(self._precise(*totals(prices)[1:3]))
+
+        overhead = self.settings.page_size / self.size
+        warm = self.same_aims and self.last_prices
+        found, false = self.last_prices if warm else (20.0, 20.0)
+        for step in [STEP] if warm else [DEAREST, 3.0]:
+            found = lowest(
+                lambda price, false=false: enough(Prices(price, false)),  # type: ignore[misc]
+                max(found / step, CHEAPEST),
+                min(found * step, DEAREST),
+            )
+            false = lowest(
+                lambda price, found=found: precise(Prices(found, price)),  # type: ignore[misc]
+                max(false / step, CHEAPEST),
+                min(false * step, 10 * found, DEAREST),
+            )
+        prices = Prices(found, false)
+        return prices, float(totals(prices).slots * overhead)
+
+    def _lookahead(self, candidates: Array) -> Lookahead:
+        return Lookahead(candidates, self.worth, self.model, self.settings.votes_cap)
+
+    def _prospects(self, candidates: Array, prices: Prices) -> Prospects:
+        blocks = np.array_split(candidates, len(candidates) // BLOCK + 1)
+        return Prospects(*np.hstack([self._lookahead(b).prospects(prices) for b in blocks]))
+
+    def _offer(self, attribute: Array, prospects: Prospects, free: Array, size: int) -> Offer:
+        """Cut each attribute's questions into pages, from the highest gain down.
+
+        A page costs the same however full it is, so any question that can help at all may fill it.
+        """
+        useful = np.flatnonzero(free & (prospects.gain > -1 + 1e-4))
+        useful = useful[np.argsort(-prospects.gain[useful])]
+        useful = useful[np.argsort(attribute[useful], kind="stable")]
+        rank = np.arange(len(useful)) - np.searchsorted(attribute[useful], attribute[useful])
+        page = np.cumsum(rank % size == 0) - 1
+        gain, found, false, slots = (np.bincount(page, values[useful]) for values in prospects)
+        empty = size - np.bincount(page)
+        totals = np.array([gain - empty, found, false, slots + empty])
+        order = np.argsort(-totals[0], kind="stable")
+        order = order[(np.abs(found) + np.abs(false))[order] >= LEAST_PROGRESS * size / self.size]
+        place = np.full(len(gain), -1)
+        place[order] = np.arange(len(order))
+        pages = np.full(len(attribute), -1)
+        pages[useful] = place[page]
+        return Offer(pages, Prospects(*totals[:, order]))
+
+    def _pages_to_buy(self, totals: Prospects, to_go: float, slots_left: int | None) -> int:
+        whole, page_size = self.spent + to_go, self.settings.page_size
+        slots = max(min(PACE * whole, CLOSING_PACE * to_go), SLOWEST_PACE * whole)
+        count = min(int(np.ceil(slots / page_size)) or 1, len(totals.gain))
+        if slots_left is not None:
+            count = min(count, slots_left // page_size)
+        enough = np.flatnonzero(self._met(totals.found.cumsum(), totals.false.cumsum())[:count])
+        return int(enough[0]) + 1 if len(enough) else count
+
+    def _audited(self, questions: packing.Questions, prices: Prices) -> packing.Questions:
+        """Swap the weakest questions of some attributes for ones that would never be bought."""
+        quota = self.audit.quota(len(questions.row), self.rng)
+        if not quota:
+            return questions
+        drawn = self.records["audit"]
+        room = np.bincount(questions.attribute, minlength=len(self.worth)) // 10
+        rows = np.flatnonzero(
+            ~self.busy & drawn["belief"].any(axis=1) & (room[drawn["attribute"]] > 0)
+        )
+        rows = self.rng.permutation(rows)[: 10 * quota]
+        rows = rows[self._prospects(drawn[rows], prices).gain < 0]
+        columns = {
+            name: getattr(questions, name).copy() for name in ("row", "voters", "gain", "reason")
+        }
+        for row in rows:
+            same = np.flatnonzero(questions.attribute == drawn["attribute"][row])
+            if not quota or not room[drawn["attribute"][row]] or row in columns["row"][same]:
+                continue
+            weakest = same[columns["gain"][same].argmin()]
+            swapped = row, drawn["voters"][row], np.inf, Reason.AUDIT
+            for values, value in zip(columns.values(), swapped, strict=True):
+                values[weakest] = value
+            self.audit.expect(int(self.records["id"][row]), drawn[row], self.model)
+            room[drawn["attribute"][row]] -= 1
+            quota -= 1
+        return replace(questions, **columns)
