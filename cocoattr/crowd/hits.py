@@ -1,0 +1,132 @@
+"""The pool of HITs: adding to it, finding a page for a worker, and what is left in it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+from django.db.models import Case, Count, F, Q, QuerySet, Sum, Value, When
+from django.utils import timezone
+
+from cocoattr.algorithms.votes import Array
+from cocoattr.catalog.models import Campaign, Object
+from cocoattr.crowd import kinds, pace
+from cocoattr.crowd.models import Assignment, Hit, Report, Worker
+from cocoattr.crowd.slots import unpack
+
+# A team member who has not been seen for this long is no longer counted on.
+ABSENT_AFTER = timedelta(days=3)
+
+
+def askable(campaign: Campaign) -> QuerySet[Object]:
+    """Objects that may go on a page: they have a photo, and no report on them is waiting."""
+    reported = Report.objects.filter(campaign=campaign, resolved=False, object__isnull=False)
+    return Object.objects.askable(campaign).exclude(id__in=reported.values("object"))
+
+
+def post(hits: Iterable[Hit]) -> list[Hit]:
+    """Add HITs to the pool. Workers get them in this order."""
+    return Hit.objects.bulk_create(hits, batch_size=1000)
+
+
+def waiting(campaign: Campaign, *names: str) -> QuerySet[Hit]:
+    """HITs of these kinds, or of any, that have a place free."""
+    hits = Hit.objects.filter(campaign=campaign, places__gt=0)
+    return hits.filter(kind__in=names) if names else hits
+
+
+def out(campaign: Campaign, *names: str) -> QuerySet[Assignment]:
+    """Assignments that are being worked on, or that wait for the marketplace's confirmation."""
+    found = Assignment.objects.filter(campaign=campaign)
+    # Two lookups, each served by a small partial index.
+    ids = found.filter(state=Assignment.State.OPEN).values("id")
+    ids = ids.union(found.filter(state=Assignment.State.SUBMITTED).values("id"), all=True)
+    pending = Assignment.objects.filter(id__in=ids)
+    return pending.filter(kind__in=names) if names else pending
+
+
+def unfinished(campaign: Campaign, *names: str) -> bool:
+    # One statement, so that a place moving between the two tables cannot be missed in both.
+    places = waiting(campaign, *names).values("id")
+    return bool(places.union(out(campaign, *names).values("id"), all=True)[:1])
+
+
+def busy_objects(campaign: Campaign, *names: str) -> Array:
+    """Ids of the objects with a question on an unfinished HIT of these kinds.
+
+    Call it before reading their sheets: an object that is not busy then has all its votes in.
+    """
+    pages = waiting(campaign, *names).values_list("packed_slots")
+    pages = pages.union(out(campaign, *names).values_list("hit__packed_slots"), all=True)
+    return np.unique(unpack(b"".join(page for (page,) in pages))["object"])
+
+
+def withdraw(campaign: Campaign, *names: str) -> None:
+    """Hand out no more of these HITs. Whoever has one may finish it."""
+    taken = out(campaign, *names).values("hit")
+    for hits in (waiting(campaign, *names), Hit.objects.filter(id__in=taken)):
+        hits.update(places=0, withdrawn=True)
+
+
+def open_to(worker: Worker, names: Sequence[str]) -> QuerySet[Hit]:
+    return waiting(worker.campaign, *names).exclude(closed_to__contains=f",{worker.pk},")
+
+
+def claim(worker: Worker, names: Sequence[str]) -> Hit | None:
+    """Lock the next HIT of these kinds that is open to the worker."""
+    candidates = open_to(worker, names).select_for_update(skip_locked=True, no_key=True)
+    # Starting after the worker's last HIT skips, in one step, all those they have done.
+    return (
+        candidates.filter(id__gt=worker.cursor).order_by("id").first()
+        or candidates.order_by("id").first()
+    )
+
+
+@dataclass(frozen=True)
+class OpenWork:
+    assignments: int
+    seconds: float
+
+
+def open_work(campaign: Campaign) -> OpenWork:
+    """Free places in the pool, and how long they should take."""
+    places = dict(waiting(campaign).values_list("kind").annotate(Sum("places")).order_by())
+    seconds = sum(count * pace.seconds(campaign, kind) for kind, count in places.items())
+    return OpenWork(sum(places.values()), seconds)
+
+
+def team(campaign: Campaign) -> list[Worker]:
+    """The team members who can be counted on."""
+    lately = timezone.now() - ABSENT_AFTER
+    members = campaign.workers.filter(Q(last_seen__gt=lately) | Q(joined__gt=lately))
+    return [member for member in members if member.welcome]
+
+
+def short_of_people(campaign: Campaign) -> int:
+    """How many HITs have more free places than there are team members left to take them."""
+    if campaign.marketplace != Campaign.Marketplace.TEAM:
+        return 0
+    members = team(campaign)
+    hits = waiting(campaign).filter(divisible=False) if members else waiting(campaign)
+    # Few HITs differ in who they are closed to, so count by that.
+    groups = hits.values_list("closed_to", "places").annotate(Count("id")).order_by()
+    return sum(
+        count
+        for closed_to, places, count in groups
+        if sum(f",{member.pk}," not in closed_to for member in members) < places
+    )
+
+
+def take_place(hit: Hit, worker: Worker) -> None:
+    Hit.objects.filter(pk=hit.pk).update(
+        places=Case(When(places__gt=0, then=F("places") - 1), default=Value(0)),
+        closed_to=f"{hit.closed_to}{worker.pk},",
+    )
+
+
+def free_place(assignment: Assignment) -> None:
+    hit = Hit.objects.select_for_update(no_key=True).get(pk=assignment.hit_id)
+    if not hit.withdrawn and not kinds.registry[hit.kind].is_quiz:
+        hit.places += 1
+    hit.closed_to = hit.closed_to.replace(f",{assignment.worker_id},", ",")
+    hit.save(update_fields=["places", "closed_to"])

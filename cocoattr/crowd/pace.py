@@ -1,0 +1,30 @@
+"""How long a page takes."""
+
+from statistics import median
+
+from cocoattr.catalog.models import Campaign
+from cocoattr.crowd import kinds
+from cocoattr.crowd.models import Assignment, Worker
+
+RECENT_PAGES = 200
+FEWEST_PAGES = 10
+
+
+def measured(campaign: Campaign, kind: str) -> float | None:
+    """Median seconds over recent pages of this kind, or None while there are too few.
+
+    Pages of workers who were stopped or discarded are left out: rushing must not lower the pay.
+    """
+    recent = Assignment.objects.filter(
+        campaign=campaign,
+        kind=kind,
+        state=Assignment.State.COUNTED,
+        worker__standing__in=[Worker.Standing.ACTIVE, Worker.Standing.TRUSTED],
+    )
+    times = list(recent.order_by("-id").values_list("seconds", flat=True)[:RECENT_PAGES])
+    return median(times) if len(times) >= FEWEST_PAGES else None
+
+
+def seconds(campaign: Campaign, kind: str) -> float:
+    """Seconds to expect for a page: as measured, or until then as is typical of its kind."""
+    return max(measured(campaign, kind) or kinds.registry[kind].typical_seconds, 1.0)
