@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocoattr.algorithms.adaptation.judgements import Judgements
+from cocoattr.algorithms.votes import ANONYMOUS
 
 AXES = 48
 # The plain guess, as variances on a scale where no is -1 and yes is +1.
@@ -33,7 +34,10 @@ class CrowdPrior:
 
 
 def fit_prior(rows: NDArray, votes: Judgements, rater: NDArray) -> CrowdPrior:
-    """`rows` is (images, dimensions) from `Space.rows`; `rater` says who gave each vote."""
+    """`rows` is (images, dimensions) from `Space.rows`; `rater` says who gave each vote.
+
+    Votes of `ANONYMOUS` shape the consensus, but say nothing of how people differ.
+    """
     pair = votes.is_pair
     # A comparison counts for its first image and against its second (a Borda count).
     voted, image = np.unique(np.r_[votes.first, votes.second[pair]], return_inverse=True)
@@ -121,12 +125,16 @@ def _ridge(rows: NDArray, target: NDArray, weight: NDArray) -> tuple[NDArray, ND
 
 def _differences(design: NDArray, deviation: NDArray, rater: NDArray) -> tuple[NDArray, float]:
     """EM for the covariance of raters' own regressions of `deviation` on `design`."""
+    guess = np.diag([CONFORMITY, LENIENCY, *[TASTE] * (design.shape[1] - 2)])
+    covariance, noise = guess, max(float(np.mean(deviation**2)), MIN_NOISE)
+    named = rater != ANONYMOUS
+    if not named.any():
+        return covariance, noise
+    design, deviation, rater = design[named], deviation[named], rater[named]
     order = np.argsort(rater, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(rater[order])) + 1)
     gram = np.array([design[g].T @ design[g] for g in groups])
     moment = np.array([deviation[g] @ design[g] for g in groups])
-    guess = np.diag([CONFORMITY, LENIENCY, *[TASTE] * (design.shape[1] - 2)])
-    covariance, noise = guess, max(float(np.mean(deviation**2)), MIN_NOISE)
     for _ in range(EM_STEPS):
         unsure = np.linalg.inv(gram / noise + np.linalg.inv(covariance))
         own = np.einsum("rab,rb->ra", unsure, moment / noise)

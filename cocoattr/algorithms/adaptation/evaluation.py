@@ -55,7 +55,7 @@ class Questions:
     def votes(self) -> tuple[Judgements, NDArray]:
         rater, which = np.nonzero(self.crowd)
         asked = self.asked[which]
-        return Judgements.of(asked.first, asked.second, self.crowd[rater, which]), rater
+        return Judgements.of(asked.first, asked.second, self.crowd[rater, which]), rater + 1
 
     def majority(self) -> Judgements:
         signs = np.sign(self.crowd.sum(axis=0))

@@ -1,0 +1,123 @@
+"""Attribute classifiers on fixed features (Patterson and Hays, ECCV 2016, section 6).
+
+Rows come from `Space.rows`. Targets are (objects, attributes), from 0 to 1, or NaN to leave a
+question out of the loss. Scores above 0 mean yes.
+"""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cocoattr.algorithms.votes import UNASKED
+from cocoattr.base.progress import Progress, silent
+
+UNASKED_POLICIES = ("no", "mask", "probability")
+SAMPLED_DIMENSIONS = 200
+PENALTIES = (1.0, 0.1, 0.01, 0.001)
+TUNING_OBJECTS = 6000
+STEPS = 100
+
+
+def targets(labels: NDArray, probabilities: NDArray, unasked: str) -> NDArray[np.float32]:
+    """What to learn from labels. The planner's probability counts as no where it is NaN."""
+    fill = {"no": 0, "mask": np.nan, "probability": np.nan_to_num(probabilities)}[unasked]
+    return np.where(labels == UNASKED, fill, labels).astype(np.float32)
+
+
+def sample_dimensions(dimensions: int, rng: np.random.Generator) -> NDArray:
+    return np.sort(rng.permutation(dimensions)[:SAMPLED_DIMENSIONS])
+
+
+def power_rows(features: NDArray, sampled: NDArray) -> NDArray[np.float32]:
+    """The paper's rows: sampled dimensions, their signed square roots at unit length, then a 1."""
+    roots = features[:, sampled].astype(np.float32)
+    roots = np.sign(roots) * np.sqrt(np.abs(roots))
+    roots /= np.linalg.norm(roots, axis=1, keepdims=True) + 1e-12
+    return np.column_stack([roots, np.ones(len(roots), np.float32)])
+
+
+def fit_svms(rows: NDArray, wanted: NDArray, progress: Progress = silent) -> NDArray:
+    """The paper's baseline: one linear SVM per attribute. Returns (dimensions, attributes)."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    weights = np.zeros((rows.shape[1], wanted.shape[1]), np.float32)
+    for column, target in enumerate(wanted.T):
+        progress(column / wanted.shape[1], "Training SVMs")
+        known = ~np.isnan(target)
+        yes = target[known] > 0.5
+        if yes.any() and not yes.all():
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                svm = LinearSVC(fit_intercept=False, random_state=0).fit(rows[known], yes)
+            weights[:, column] = svm.coef_[0]
+        else:
+            weights[-1, column] = 1 if yes.any() else -1
+    return weights
+
+
+def fit_head(rows: NDArray, wanted: NDArray, groups: NDArray, rng: np.random.Generator) -> NDArray:
+    """A multi-label linear head under sigmoid cross-entropy. Returns (dimensions, attributes).
+
+    The weight penalty is chosen on a held-out quarter of the `groups` (the objects' images).
+    """
+    sample = rng.permutation(len(rows))[:TUNING_OBJECTS]
+    held = held_out(groups[sample], 0.25, rng)
+    fit, check = sample[~held], sample[held]
+    weights = np.zeros((rows.shape[1], wanted.shape[1]), np.float32)
+    best = (np.inf, PENALTIES[0], weights)
+    for penalty in PENALTIES:
+        weights = _descend(rows[fit], wanted[fit], penalty, weights)
+        loss = _cross_entropy(rows[check] @ weights, wanted[check])[0]
+        if loss >= best[0]:
+            break
+        best = (loss, penalty, weights)
+    return _descend(rows, wanted, *best[1:])
+
+
+def held_out(groups: NDArray, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """A mask over objects that takes whole groups, about `share` of them."""
+    names, group = np.unique(groups, return_inverse=True)
+    return (rng.permutation(len(names)) < round(share * len(names)))[group]
+
+
+def average_precisions(scores: NDArray, truth: NDArray) -> NDArray:
+    """AP per attribute; NaN where `truth` has no yes or no no. Tied scores share their rank."""
+    from sklearn.metrics import average_precision_score
+
+    return np.array(
+        [
+            average_precision_score(yes, score) if yes.any() and not yes.all() else np.nan
+            for score, yes in zip(scores.T, truth.T, strict=True)
+        ]
+    )
+
+
+def _cross_entropy(logits: NDArray, wanted: NDArray) -> tuple[float, NDArray]:
+    """The summed loss, and its gradient in the logits."""
+    logits = logits.clip(-60, 60)
+    odds = np.exp(logits)
+    loss = np.nansum(np.log1p(odds) - wanted * logits, dtype=np.float64)
+    return float(loss), np.nan_to_num(odds / (1 + odds) - wanted, copy=False)
+
+
+def _descend(rows: NDArray, wanted: NDArray, penalty: float, start: NDArray) -> NDArray:
+    """L-BFGS in coordinates that whiten the rows, where it needs several times fewer steps."""
+    from scipy.optimize import minimize
+
+    penalties = np.r_[np.full(rows.shape[1] - 1, penalty), 1e-3].astype(np.float32)
+    energy, axes = np.linalg.eigh(0.05 * (rows.T @ rows).astype(np.float64) + np.diag(penalties))
+    root = np.sqrt(np.maximum(energy, 1e-6))
+    unwhiten = (axes / root).astype(np.float32)
+
+    def objective(flat: NDArray) -> tuple[float, NDArray]:
+        weights = unwhiten @ flat.reshape(start.shape).astype(np.float32)
+        loss, slope = _cross_entropy(rows @ weights, wanted)
+        pull = penalties[:, None] * weights
+        gradient = unwhiten.T @ (rows.T @ slope + pull)
+        return loss + float(np.sum(pull * weights)) / 2, gradient.ravel().astype(np.float64)
+
+    first = ((axes * root).T @ start).ravel()
+    options = {"maxiter": STEPS, "ftol": 1e-4}
+    found = minimize(objective, first, jac=True, method="L-BFGS-B", options=options).x
+    return unwhiten @ found.reshape(start.shape).astype(np.float32)

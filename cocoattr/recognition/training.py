@@ -1,0 +1,198 @@
+"""Train a campaign's classifiers and search models, and score them on held-out images."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from numpy.typing import NDArray
+from PIL.Image import Image as Picture
+
+from cocoattr.algorithms import classifiers
+from cocoattr.algorithms.adaptation.judgements import Space
+from cocoattr.base import bulk
+from cocoattr.base.errors import UserError
+from cocoattr.base.progress import Progress, silent
+from cocoattr.catalog import crops
+from cocoattr.catalog.models import Campaign
+from cocoattr.recognition import backbone, features, meanings, reports
+from cocoattr.recognition.examples import Examples, gather
+from cocoattr.recognition.models import FeatureSet, Meaning, Recogniser
+from cocoattr.recognition.packed import pack, unpack
+
+Method = Recogniser.Method
+DEFAULT_UNASKED = "probability"
+EPOCHS, MAX_EPOCHS = 3, 100
+
+
+@dataclass(frozen=True)
+class Classifiers:
+    space: Space
+    sampled: NDArray  # the SVMs' dimensions; empty for the other methods
+    weights: NDArray  # (dimensions, attributes)
+    attributes: NDArray  # ids
+    category_weights: NDArray  # (dimensions, categories), on rows of `space`
+    categories: NDArray  # ids
+
+    def scores(self, vectors: NDArray) -> NDArray:
+        if len(self.sampled):
+            return classifiers.power_rows(vectors, self.sampled) @ self.weights
+        return self.space.rows(vectors) @ self.weights
+
+    def dump(self) -> bytes:
+        return pack(**vars(self.space), **{k: v for k, v in vars(self).items() if k != "space"})
+
+    @classmethod
+    def load(cls, stored: bytes | memoryview) -> "Classifiers":
+        arrays = unpack(stored)
+        return cls(Space(arrays.pop("centre"), arrays.pop("scale")), **arrays)
+
+
+def train(
+    campaign: Campaign,
+    *,
+    method: str = Method.HEAD,
+    feature_kind: str | None = None,
+    unasked: str | None = None,
+    epochs: int = EPOCHS,
+    compare: bool = False,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Replace the campaign's recogniser, and return its report. The old one serves until then.
+
+    `unasked` defaults to "no" for the paper's SVMs. `compare` also trains heads on other labels.
+    """
+    feature_set = check(campaign, method, feature_kind, epochs)
+    unasked = unasked or ("no" if method == Method.SVM else DEFAULT_UNASKED)
+    rng = np.random.default_rng(campaign.random_seed)
+    features.extract_missing(feature_set, progress)
+    examples = gather(feature_set, rng)
+    training, test = examples.labelled & ~examples.test, examples.labelled & examples.test
+    wanted = classifiers.targets(examples.labels, examples.probabilities, unasked)
+
+    progress(0, "Training classifiers")
+    space = Space.fit(examples.features[rng.permutation(np.flatnonzero(training))[:20_000]])
+    rows = space.rows(examples.features)
+    fitted = _fit(method, examples, space, rows, wanted, training, rng, progress)
+    network = b""
+    if method == Method.FINETUNE:
+        tuned = backbone.Backbone(feature_set.name)
+        fitted = _fine_tune(
+            tuned, fitted, examples.ids[training], wanted[training], epochs, rng, progress
+        )
+        scores, test = _score_tuned(tuned, fitted, examples.ids, test, progress)
+        network = tuned.dump()
+    else:
+        scores = fitted.scores(examples.features[test])
+
+    report = {
+        "version": 1,
+        "method": str(method),
+        "features": feature_set.name,
+        "unasked": unasked,
+        "simulated": campaign.simulated,
+        **reports.quality(examples, training, test, scores),
+    }
+    if compare:
+        report["comparison"] = reports.comparison(examples, rows, rng, progress)
+    learned = list(meanings.learn(examples, rows, rng, progress))
+    report["rankers"] = sum(meaning.relative for meaning in learned)
+    with transaction.atomic():
+        Campaign.objects.select_for_update(no_key=True).get(pk=campaign.pk)
+        Recogniser.objects.filter(campaign=campaign).only("id").delete()
+        recogniser = Recogniser.objects.create(
+            campaign=campaign,
+            feature_set=feature_set,
+            method=method,
+            report=report,
+            arrays=fitted.dump(),
+            network=network,
+        )
+        for meaning in learned:
+            meaning.recogniser = recogniser
+        Meaning.objects.bulk_create(learned, batch_size=20)
+    return report
+
+
+def check(campaign: Campaign, method: str, feature_kind: str | None, epochs: int) -> FeatureSet:
+    """Refuse at once what cannot work, before hours of extraction. Returns the features to use."""
+    if not 1 <= epochs <= MAX_EPOCHS:
+        raise UserError(f"Epochs must be from 1 to {MAX_EPOCHS}.")
+    if not campaign.sheets.exclude(labels=b"").exists():
+        raise UserError(f"The campaign {campaign} has no labels yet. Label some objects first.")
+    if method == Method.FINETUNE:
+        if feature_kind not in (None, FeatureSet.Kind.BACKBONE):
+            raise UserError("Fine-tuning changes the backbone, so it needs backbone features.")
+        backbone.require()
+        feature_kind = FeatureSet.Kind.BACKBONE
+    return features.choose(campaign, feature_kind)
+
+
+def current(campaign: Campaign) -> Recogniser:
+    found = Recogniser.objects.filter(campaign=campaign).defer("arrays", "network").first()
+    if found is None:
+        raise UserError(f"The campaign {campaign} has no classifiers yet. Train them first.")
+    return found
+
+
+def _fit(
+    method: str,
+    examples: Examples,
+    space: Space,
+    rows: NDArray,
+    wanted: NDArray,
+    training: NDArray,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Classifiers:
+    sampled = np.zeros(0, np.intp)
+    if method == Method.SVM:
+        sampled = classifiers.sample_dimensions(examples.features.shape[1], rng)
+        power = classifiers.power_rows(examples.features[training], sampled)
+        weights = classifiers.fit_svms(power, wanted[training], progress)
+    else:
+        image = examples.image[training]
+        weights = classifiers.fit_head(rows[training], wanted[training], image, rng)
+    # Categories need no crowd, and naming one in a description needs few examples.
+    some = rng.permutation(len(rows))[:10_000]
+    categories = np.unique(examples.category[some])
+    member = (examples.category[some, None] == categories).astype(np.float32)
+    nouns = classifiers.fit_head(rows[some], member, examples.image[some], rng)
+    attributes = np.array([attribute.pk for attribute in examples.attributes])
+    return Classifiers(space, sampled, weights, attributes, nouns, categories)
+
+
+def _fine_tune(
+    tuned: backbone.Backbone,
+    fitted: Classifiers,
+    ids: NDArray,
+    wanted: NDArray,
+    epochs: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Classifiers:
+    def batches() -> Iterator[tuple[list[Picture], NDArray]]:
+        for _ in range(epochs):
+            for chunk in bulk.chunks(rng.permutation(ids), backbone.BATCH):
+                if found := dict(crops.plain_crops(chunk.tolist())):
+                    yield list(found.values()), wanted[np.searchsorted(ids, list(found))]
+
+    steps = epochs * -(-len(ids) // backbone.BATCH)
+    weights = tuned.fine_tune(
+        batches(), steps, fitted.space, fitted.weights, lambda n: progress(n / steps, "Fine-tuning")
+    )
+    return replace(fitted, weights=weights)
+
+
+def _score_tuned(
+    tuned: backbone.Backbone, fitted: Classifiers, ids: NDArray, test: NDArray, progress: Progress
+) -> tuple[NDArray, NDArray]:
+    """Scores of the test objects whose photos can still be read, and the mask of those."""
+    scores, scored = [np.zeros((0, len(fitted.attributes)))], []
+    for chunk in bulk.chunks(ids[test].tolist(), features.BLOCK):
+        progress(len(scored) / test.sum(), "Scoring test objects")
+        if found := dict(crops.plain_crops(chunk)):
+            scores.append(fitted.scores(tuned.extract(list(found.values()))))
+            scored += found
+    return np.vstack(scores), np.isin(ids, scored)
