@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+from cocoattr.base.errors import UserError
+from cocoattr.crowd import sittings, tokens
+from cocoattr.jobs.settling import settle
+from cocoattr.pipeline import lifecycle
+from exhaustive import gold_grids
+from tests.cast import Person, make_gold, ticks, truth
+
+
+@pytest.fixture
+def campaign(make_campaign):
+    campaign = make_campaign(objects=30, attributes=18, strategy="exhaustive", quiz=True)
+    lifecycle.start(campaign)
+    return campaign
+
+
+@pytest.fixture
+def ready(campaign):
+    make_gold(campaign)
+    settle(campaign)
+    return campaign
+
+
+def missing(count):
+    def answer(slots):
+        answers = truth(slots)
+        answers[np.flatnonzero(answers)[:count]] = 0
+        return answers
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    ("answer", "passes"),
+    [
+        (missing(6), True),  # 54 of 60 is exactly 90%.
+        (missing(7), False),
+        (lambda slots: np.ones(len(slots)), False),
+        (lambda slots: np.zeros(len(slots)), False),
+    ],
+)
+def test_the_quiz_needs_recall_and_precision(ready, answer, passes):
+    person = Person(ready, "a", answer)
+    assert person.submit(person.take()).passed is passes
+    assert person.take().kind == ("grid" if passes else "quiz")
+
+
+def test_attempts_are_limited_across_sittings(ready):
+    early = Person(ready, "a")
+    kept_open = early.take()
+    assert Person(ready, "a", missing(60)).work() == 2
+    assert early.submit(kept_open).state == "surplus"
+    again = Person(ready, "a")
+    assert (again.take(), again.sitting.end) == (None, "failed_quiz")
+
+
+def test_no_work_is_given_before_there_is_gold(campaign):
+    settle(campaign)
+    assert Person(campaign, "a").take() is None
+
+
+def test_quiz_questions_are_never_real_work(ready):
+    person = Person(ready, "a")
+    person.work()
+    asked = [
+        q
+        for a in person.worker.assignments.all()
+        for q in a.slots[["object", "attribute"]].tolist()
+    ]
+    assert len(asked) == len(set(asked)) == 30 * 18
+
+
+def test_a_quiz_from_a_void_sitting_is_forgotten(ready):
+    impostor = Person(ready, "a", missing(60), confirmed=False)
+    impostor.work()
+    sittings.void(impostor.sitting)
+    assert Person(ready, "a").take().kind == "quiz"
+
+
+def test_nobody_is_graded_on_an_unsure_cell(campaign):
+    grid = gold_grids.propose(campaign)
+    page = gold_grids.page(campaign, grid, tokens.Pictures(1, 0, 0))
+    unsure = [str(position) for position in range(90)]
+    form = {"grid": [page["grid"]], "unsure": unsure, **ticks(truth(grid.slots))}
+    gold_grids.save_form(campaign, form)
+    settle(campaign)
+    person = Person(campaign, "a", lambda s: np.where(s["expected"] < 0, 1 - truth(s), truth(s)))
+    assert person.submit(person.take()).passed
+
+
+@pytest.mark.parametrize("answer", [0, 1])
+def test_gold_that_would_pass_anyone_is_refused(campaign, answer):
+    grid = gold_grids.propose(campaign)
+    with pytest.raises(UserError, match="would pass"):
+        gold_grids.save(campaign, grid, np.full(len(grid.slots), answer))
+
+
+def test_a_grid_cannot_be_saved_into_another_campaign(campaign, make_campaign):
+    page = gold_grids.page(campaign, gold_grids.propose(campaign), tokens.Pictures(1, 0, 0))
+    with pytest.raises(UserError, match="not one of this campaign's"):
+        gold_grids.save_form(make_campaign(), {"grid": [page["grid"]], "yes": ["0"]})
