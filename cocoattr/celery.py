@@ -23,8 +23,6 @@ def configuration() -> dict[str, Any]:
         "imports": ["cocoattr.jobs.tasks"],
         "worker_concurrency": min(os.cpu_count() or 1, 8) + KEPT_FOR_QUICK_JOBS,
         "worker_prefetch_multiplier": 1,
-        # The database says what is running; Celery's own reports would only load Redis.
-        "worker_enable_remote_control": False,
         "beat_scheduler": "celery.beat:Scheduler",
         "beat_schedule": {
             "tick": {

@@ -137,6 +137,8 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+LARGEST_UPLOAD = 4 * 1024**3
+WORKER_REQUESTS_PER_MINUTE = env.int("COCOATTR_WORKER_REQUESTS_PER_MINUTE", 1200)
 
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"

@@ -19,6 +19,7 @@ BAD_LINK = Notice(
     "This link no longer works",
     "Open your original link again. If that fails too, ask the researcher for a new one.",
 )
+TOO_FAST = Notice("Too many requests", "Please wait a minute, then try again.", 30)
 ENDINGS = {
     Sitting.End.FAILED_QUIZ: Notice(
         "Thank you for trying",

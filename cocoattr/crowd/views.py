@@ -14,7 +14,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog import crops
-from cocoattr.crowd import handout, kinds, notices, submissions, tokens
+from cocoattr.crowd import handout, kinds, notices, rate, submissions, tokens
 from cocoattr.crowd.models import Assignment
 
 View = Callable[..., HttpResponse]
@@ -32,13 +32,12 @@ def worker_view(view: View) -> View:
     def checked(request: HttpRequest, token: str, **arguments: Any) -> HttpResponse:
         sitting_id = tokens.open_sitting(token)
         try:
-            if sitting_id is not None:
-                response = view(request, token, sitting_id, **arguments)
-            elif request.method == "POST":
-                response = JsonResponse({"error": notices.BAD_LINK.text}, status=403)
+            if sitting_id is None:
+                response = _refuse(request, notices.BAD_LINK, 403)
+            elif rate.exceeded(sitting_id):
+                response = _refuse(request, notices.TOO_FAST, 429)
             else:
-                context = {"notice": notices.BAD_LINK}
-                response = render(request, "crowd/notice.html", context, status=403)
+                response = view(request, token, sitting_id, **arguments)
         except UserError as error:
             response = JsonResponse({"error": str(error)}, status=400)
         response["Cache-Control"] = "no-store"
@@ -46,6 +45,12 @@ def worker_view(view: View) -> View:
         return response
 
     return checked
+
+
+def _refuse(request: HttpRequest, notice: notices.Notice, status: int) -> HttpResponse:
+    if request.method == "POST":
+        return JsonResponse({"error": notice.text}, status=status)
+    return render(request, "crowd/notice.html", {"notice": notice}, status=status)
 
 
 @require_GET

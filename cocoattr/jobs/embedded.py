@@ -6,7 +6,7 @@ import threading
 from django.conf import settings
 from django.db import close_old_connections, connection
 
-from cocoattr.jobs import running, tasks
+from cocoattr.jobs import tasks
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +24,13 @@ def _loop(long: bool, stop: threading.Event) -> None:
         sent = 0
         try:
             close_old_connections()
-            if not long:
-                running.add_duties()
-            # One long job at a time, so that the other thread can take the next.
-            sent = tasks.send(long, most=1) if long else tasks.send(long)
+            if long:
+                # One at a time, so that the other thread can take the next.
+                sent = tasks.send(long=True, most=1)
+            else:
+                tasks.tick(long=False)
         except Exception:
             log.exception("The tick failed and will be tried again")
-        if not (long and sent):
+        if not sent:
             stop.wait(settings.TICK_SECONDS / 2)
     connection.close()

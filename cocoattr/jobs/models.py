@@ -53,4 +53,10 @@ class Job(models.Model):
         indexes = [models.Index(fields=["state", "due"])]
 
 
+class Pulse(models.Model):
+    """The one row that says when the tick last ran."""
+
+    time = models.DateTimeField()
+
+
 UNFINISHED = [Job.State.WAITING, Job.State.RUNNING]

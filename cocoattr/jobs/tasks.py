@@ -6,14 +6,17 @@ from celery.signals import worker_init
 
 from cocoattr.base import home
 from cocoattr.celery import KEPT_FOR_QUICK_JOBS, app
-from cocoattr.jobs import running
+from cocoattr.jobs import health, running
 
 
 @app.task
-def tick() -> int:
-    """Send all due jobs to Celery, and say how many. Two ticks at once do no harm."""
+def tick(long: bool = True) -> None:
+    """Send due jobs to Celery, the long ones too unless told not to. Two ticks may overlap."""
+    health.note_tick()
     running.add_duties()
-    return send(long=False) + send(long=True)
+    send(long=False)
+    if long:
+        send(long=True)
 
 
 def send(long: bool, most: int = 16) -> int:
