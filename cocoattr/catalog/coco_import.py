@@ -8,14 +8,15 @@ from typing import Any
 
 from django.db import transaction
 
+from cocoattr.base import bulk
 from cocoattr.base.errors import UserError
 from cocoattr.base.json_files import record_text
 from cocoattr.base.progress import Progress, silent
 from cocoattr.base.tables import fold
-from cocoattr.catalog import bulk, photos
+from cocoattr.catalog import imports, photos
 from cocoattr.catalog.categories import ensure_categories
 from cocoattr.catalog.coco_files import CocoAnnotation, CocoFile, id_text, read_coco
-from cocoattr.catalog.models import Annotation, Campaign, Image, Object, Source
+from cocoattr.catalog.models import BOX_FIELDS, Annotation, Campaign, Image, Object, Source
 from cocoattr.catalog.photo_files import Checked
 
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|val(id(ation)?)?|test)(-dev)?(\d{4})?(?![a-z])")
@@ -53,7 +54,7 @@ def import_coco(
         outcomes = dict(zip(file.images, found, strict=True))
     progress(0.9 if folder else 0.4, "Storing objects")
     with transaction.atomic():
-        bulk.hold(campaign)
+        imports.hold(campaign)
         added = _store(campaign, file, outcomes, place.name, split)
         if added:
             campaign.log(f"Imported {added:,} objects from {_printable(place.name)}.")
@@ -89,17 +90,17 @@ def _store(
         file.skipped["already_imported"] = repeated
     if not new:
         return 0
-    source = source or bulk.new_source(
+    source = source or imports.new_source(
         campaign, name, split=split, checksum=file.checksum, coco=file.header
     )
     image_ids: dict[Any, int] = {key: image.pk for key, image in matched.items()}
     keys = [str(key) for key in dict.fromkeys(a.image_id for a in new) if key not in image_ids]
     image_ids.update(zip(keys, _add_images(source, file, keys, outcomes), strict=True))
     owner = (campaign.pk, source.pk)
-    object_ids = bulk.insert_for_ids(
+    object_ids = imports.insert_for_ids(
         Object,
         campaign,
-        "campaign_id source_id image_id category_id annotation_id x y width height".split(),  # noqa: SIM905
+        ["campaign_id", "source_id", "image_id", "category_id", "annotation_id", *BOX_FIELDS],
         (
             (*owner, image_ids[a.image_id], category_ids[a.category_id], a.id, *(a.bbox or ()))
             for a in new
@@ -128,7 +129,7 @@ def _add_images(
 
     columns = ["campaign_id", "source_id", "file_name", "licence", "coco"]
     columns += ["width", "height", "status", "problem", "path", "digest"]
-    return bulk.insert_for_ids(Image, source.campaign, columns, map(row, keys))
+    return imports.insert_for_ids(Image, source.campaign, columns, map(row, keys))
 
 
 def _identity(category_id: int, box: Sequence[float]) -> tuple[int, ...]:
@@ -155,7 +156,7 @@ def _match(
     if not by_name:
         return {}, file.annotations
     stored = defaultdict(set)
-    rows = campaign.instances.values_list("image_id", "category_id", "x", "y", "width", "height")
+    rows = campaign.instances.values_list("image_id", "category_id", *BOX_FIELDS)
     for image_id, category_id, *box in rows.iterator(5000):
         stored[image_id].add(_identity(category_id, box))
     identities = [_identity(category_ids[a.category_id], a.bbox or ()) for a in file.annotations]

@@ -16,6 +16,8 @@ __all__ = [
     "Source",
 ]
 
+BOX_FIELDS = ("x", "y", "width", "height")
+
 
 class Source(models.Model):
     """One imported file."""

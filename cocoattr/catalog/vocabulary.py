@@ -12,7 +12,7 @@ from cocoattr.base.errors import UserError
 from cocoattr.base.files import open_text
 from cocoattr.base.label_tables import RESERVED_COLUMNS
 from cocoattr.base.tables import cell_text, fold, quoted, tidy
-from cocoattr.catalog import bulk
+from cocoattr.catalog import imports
 from cocoattr.catalog.models import Attribute, Campaign
 
 STARTER = Path(__file__).with_name("starter_vocabulary.csv")
@@ -50,7 +50,7 @@ def add_attributes(campaign: Campaign, entries: Iterable[Entry]) -> list[Attribu
 
     An existing one comes out of retirement and takes the entry's type and definition, if given.
     """
-    bulk.hold(campaign)
+    imports.hold(campaign)
     attributes = list(campaign.attributes.all())
     known = {fold(attribute.name): attribute for attribute in attributes}
     column = max((attribute.column + 1 for attribute in attributes), default=0)
@@ -76,7 +76,7 @@ def add_attributes(campaign: Campaign, entries: Iterable[Entry]) -> list[Attribu
 def edit_attribute(attribute: Attribute, user: Any = None, **changes: str) -> Attribute:
     """Change `name`, `type` or `definition`. Its labels stay with it."""
     campaign = attribute.campaign
-    bulk.hold(campaign)
+    imports.hold(campaign)
     before = Entry(attribute.name, attribute.type, attribute.definition)
     entry = checked(before._replace(**changes))
     others = campaign.attributes.exclude(pk=attribute.pk).values_list("name", flat=True)
@@ -96,7 +96,7 @@ def import_vocabulary(
     """Add a file's attributes, by default the starter's. Returns `added` and `attributes`."""
     entries = read_vocabulary(path, name or str(path))
     with transaction.atomic():
-        bulk.hold(campaign)
+        imports.hold(campaign)
         active = campaign.attributes.filter(retired=False)
         before = active.count()
         add_attributes(campaign, entries)

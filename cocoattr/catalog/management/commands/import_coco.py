@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from cocoattr.base import commands
-from cocoattr.catalog import bulk, coco_import, photos
+from cocoattr.catalog import coco_import, imports, photos
 
 
 class Command(commands.Command):
@@ -23,7 +23,7 @@ class Command(commands.Command):
     def run(self, **options: Any) -> Mapping[str, Any]:
         with self.progress() as progress:
             return coco_import.import_coco(
-                bulk.campaign_to_fill(options["campaign"]),
+                imports.campaign_to_fill(options["campaign"]),
                 options["file"],
                 progress=progress,
                 **{key: options[key] for key in ("images", "categories", "min_size", "split")},

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from cocoattr.base import commands
-from cocoattr.catalog import bulk, vocabulary
+from cocoattr.catalog import imports, vocabulary
 
 
 class Command(commands.Command):
@@ -19,6 +19,6 @@ class Command(commands.Command):
         parser.add_argument("--campaign", required=True, metavar="NAME")
 
     def run(self, **options: Any) -> Mapping[str, Any]:
-        campaign = bulk.campaign_to_fill(options["campaign"])
+        campaign = imports.campaign_to_fill(options["campaign"])
         path = vocabulary.STARTER if options["starter"] else options["file"]
         return vocabulary.import_vocabulary(campaign, path)

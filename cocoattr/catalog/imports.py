@@ -1,10 +1,12 @@
-"""What imports share: a campaign held for one writer, and rows inserted without model instances."""
+"""What imports share: a campaign held for one writer, its sources, and rows added in bulk."""
 
+import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db import connection, models
 
+from cocoattr.base import bulk
 from cocoattr.base.errors import UserError
 from cocoattr.base.tables import tidy
 from cocoattr.catalog.models import Campaign, Source
@@ -22,7 +24,8 @@ def campaign_to_fill(name: str) -> Campaign:
 def hold(campaign: Campaign) -> None:
     """Inside a transaction: save the campaign if it is new, and wait for its other imports."""
     if campaign.pk is None:
-        campaign.pk = Campaign.objects.get_or_create(name=campaign.name)[0].pk
+        defaults = {"random_seed": secrets.randbits(31)}
+        campaign.pk = Campaign.objects.get_or_create(name=campaign.name, defaults=defaults)[0].pk
         campaign.refresh_from_db()
         campaign._state.adding = False
     no_key = connection.features.has_select_for_no_key_update
@@ -40,24 +43,11 @@ def new_source(campaign: Campaign, name: str, **fields: str) -> Source:
     return Source.objects.create(campaign=campaign, name=unique, **fields)
 
 
-def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[tuple]) -> None:
-    """Insert plain values. At hundreds of thousands of rows, `bulk_create` is ten times slower."""
-    quote = connection.ops.quote_name
-    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        if connection.vendor == "postgresql":
-            from psycopg2.extras import execute_values
-
-            execute_values(cursor.cursor, sql + "%s", rows, page_size=1000)
-        else:
-            cursor.cursor.executemany(sql + f"({', '.join(['%s'] * len(columns))})", rows)
-
-
 def insert_for_ids(
     model: Any, campaign: Campaign, columns: Sequence[str], rows: Iterable[tuple]
 ) -> list[int]:
     """Insert rows of a held campaign, and return their ids in the same order."""
     last = model.objects.aggregate(last=models.Max("id"))["last"] or 0
-    insert(model, columns, rows)
+    bulk.insert(model, columns, rows)
     added = model.objects.filter(campaign=campaign, id__gt=last)
     return list(added.order_by("id").values_list("id", flat=True))
