@@ -13,6 +13,7 @@ from cocoattr.algorithms.votes import UNASKED
 from cocoattr.base.progress import Progress, silent
 
 UNASKED_POLICIES = ("no", "mask", "probability")
+DEFAULT_UNASKED = "probability"
 SAMPLED_DIMENSIONS = 200
 PENALTIES = (1.0, 0.1, 0.01, 0.001)
 TUNING_OBJECTS = 6000

@@ -55,7 +55,9 @@ def comparison(
     sides = {"exhaustive": training & examples.seed, "economic": training & ~examples.seed}
     if size := min(int(side.sum()) for side in sides.values()):
         for name, side in sides.items():
-            runs.append((name, "probability", rng.permutation(np.flatnonzero(side))[:size]))
+            runs.append(
+                (name, classifiers.DEFAULT_UNASKED, rng.permutation(np.flatnonzero(side))[:size])
+            )
     results = []
     for done, (name, unasked, chosen) in enumerate(runs):
         progress(done / len(runs), "Comparing kinds of label")

@@ -22,7 +22,6 @@ from cocoattr.recognition.models import FeatureSet, Meaning, Recogniser
 from cocoattr.recognition.packed import pack, unpack
 
 Method = Recogniser.Method
-DEFAULT_UNASKED = "probability"
 EPOCHS, MAX_EPOCHS = 3, 100
 
 
@@ -64,7 +63,7 @@ def train(
     `unasked` defaults to "no" for the paper's SVMs. `compare` also trains heads on other labels.
     """
     feature_set = check(campaign, method, feature_kind, epochs)
-    unasked = unasked or ("no" if method == Method.SVM else DEFAULT_UNASKED)
+    unasked = unasked or ("no" if method == Method.SVM else classifiers.DEFAULT_UNASKED)
     rng = np.random.default_rng(campaign.random_seed)
     features.extract_missing(feature_set, progress)
     examples = gather(feature_set, rng)
