@@ -1,0 +1,92 @@
+"""Sending payments. One whose outcome is unknown is checked, never simply sent again."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from cocoattr.catalog.models import Campaign
+from cocoattr.marketplaces import attempts, budget, ledger
+from cocoattr.marketplaces.adapters.base import PaidAdapter
+from cocoattr.marketplaces.errors import Busy, Refused
+from cocoattr.marketplaces.models import Payment, Recruitment, Visit
+
+State = Payment.State
+# Prolific pays a bonus within minutes. One not seen after this long goes to the researcher.
+BONUS_PATIENCE = timedelta(minutes=30)
+MOST_AT_ONCE = 200
+
+
+def due(campaign: Campaign) -> list[Payment]:
+    waiting = campaign.payments.filter(
+        state__in=[State.DUE, State.SENDING, State.UNKNOWN, State.REFUSING],
+        retry_at__lte=timezone.now(),
+        carrier__isnull=False,
+    )
+    found = waiting.select_related("carrier__batch", "carrier__worker").order_by("retry_at", "id")
+    return list(found[:MOST_AT_ONCE])
+
+
+def release_held(campaign: Campaign) -> None:
+    """Let through the debts that the budget now has room for."""
+    held = campaign.payments.filter(state=State.HELD)
+    for payment in held:
+        with transaction.atomic():
+            if payment.cents + payment.fee_cents <= budget.room(Recruitment.lock(campaign)).left:
+                held.filter(pk=payment.pk).update(state=State.DUE)
+
+
+def send(adapter: PaidAdapter, payment: Payment) -> None:
+    carrier = payment.carrier
+    assert carrier
+    if payment.purpose != Payment.Purpose.REWARD:
+        _bonus(adapter, payment, carrier)
+    elif payment.state == State.REFUSING:
+        if attempts.claim(payment, {"state": State.REFUSING}):
+            with attempts.attempting(payment):
+                adapter.reject(carrier, payment.note)
+    elif attempts.claim(payment, {"state": payment.state}, state=State.SENDING):
+        # After a lost reply, the next look at the batch shows the approval.
+        with attempts.attempting(payment):
+            if adapter.approve(carrier):
+                ledger.record(adapter.recruitment.campaign, payment, carrier.batch)
+
+
+def _bonus(adapter: PaidAdapter, payment: Payment, carrier: Visit) -> None:
+    # Prolific tells bonuses apart only by their amounts, so a visit has one on its way at a time.
+    others = Payment.objects.filter(carrier=carrier).exclude(purpose=Payment.Purpose.REWARD)
+    ahead = Q(state__in=[State.SENDING, State.UNKNOWN]) | Q(state=State.DUE, pk__lt=payment.pk)
+    if payment.state == State.DUE and others.exclude(pk=payment.pk).filter(ahead).exists():
+        return
+    if not attempts.claim(payment, {"state": payment.state}):
+        return
+    with attempts.attempting(payment):
+        seen = adapter.bonuses_like(payment, carrier)
+        # A DUE bonus with no `sent` has certainly not gone out, whatever else the visit shows.
+        if payment.sent and seen > (payment.lookalikes or 0):
+            ledger.record(adapter.recruitment.campaign, payment, carrier.batch)
+            return
+        if payment.state == State.DUE or adapter.repeats_bonuses_safely:
+            _send_bonus(adapter, payment, carrier, seen)
+            return
+    late = timezone.now() - BONUS_PATIENCE
+    waiting = attempts.row_of(payment)
+    waiting.filter(state=State.SENDING, sent__lt=late).update(state=State.UNKNOWN)
+    waiting.filter(state=State.UNKNOWN).update(retry_at=timezone.now() + BONUS_PATIENCE)
+
+
+def _send_bonus(adapter: PaidAdapter, payment: Payment, carrier: Visit, seen: int) -> None:
+    order = adapter.order_bonus(payment, carrier)
+    before = {"state": payment.state, "sent": payment.sent}
+    payment.fee_cents = order.fee_cents
+    sending = {"state": State.SENDING, "sent": timezone.now(), "fee_cents": order.fee_cents}
+    if not attempts.row_of(payment).filter(state=payment.state).update(lookalikes=seen, **sending):
+        return
+    try:
+        order.send()
+    except (Busy, Refused):
+        attempts.row_of(payment).filter(state=State.SENDING).update(**before)
+        raise
+    if adapter.bonuses_like(payment, carrier) > seen:
+        ledger.record(adapter.recruitment.campaign, payment, carrier.batch)
