@@ -1,0 +1,86 @@
+"""Fitting the planner, and knowing when to fit it again."""
+
+from functools import lru_cache
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+
+from cocoattr.algorithms import planners
+from cocoattr.algorithms.planning import Objects, Planner, luck
+from cocoattr.algorithms.workers import Tally
+from cocoattr.catalog.models import Campaign
+from cocoattr.crowd import sheets
+from cocoattr.crowd.models import Sheet, Worker
+from economic.models import Fit, Plan
+from economic.rules import Rules, digest
+
+MOST_SEED = 30_000
+MOST_ECONOMIC = 6000
+# The first refit waits for this many slots per object; each later one for twice as many in all.
+FIRST_REFIT = 8
+SEED_GROWTH = 1.05
+
+
+def current(campaign: Campaign, rules: Rules) -> Fit | None:
+    """The newest fit, if it suits the rules."""
+    fit = campaign.fits.defer("arrays").order_by("id").last()
+    return fit if fit and fit.requires == rules.for_fitting else None
+
+
+def planner(fit: Fit) -> Planner:
+    return _loaded(fit.pk, fit.created)
+
+
+@lru_cache(maxsize=4)
+def _loaded(pk: int, created: object) -> Planner:
+    return planners.load(Fit.objects.values_list("arrays", flat=True).get(pk=pk))
+
+
+def outdated(campaign: Campaign, fit: Fit) -> bool:
+    """Whether the seed, the categories or the votes that count have changed enough to matter."""
+    seed = campaign.sheets.filter(seed=True).count()
+    return fit.knows != _knowledge(campaign) or seed > fit.seed * SEED_GROWTH
+
+
+def outgrown(fit: Fit, plan: Plan, rules: Rules) -> bool:
+    """Whether enough economic answers have arrived since to learn from."""
+    enough = max(2 * fit.slots, FIRST_REFIT * (plan.covered or plan.objects_in_all))
+    # Near the end, a better predictor has nothing left to save.
+    return rules.learned and plan.slots >= enough and plan.slots_to_go > plan.slots / 4
+
+
+def make(campaign: Campaign, rules: Rules, gold: Tally) -> None:
+    """Fit and store a planner. The one before it is kept for jobs that are still using it."""
+    knows, slots = _knowledge(campaign), Plan.of(campaign).slots
+    in_seed = campaign.sheets.filter(seed=True)
+    size, economic = in_seed.count(), None
+    if rules.learned and slots:
+        asked = campaign.sheets.filter(seed=False).exclude(votes=b"")
+        economic = sample(campaign, asked, MOST_ECONOMIC, rules.columns)
+    seed = sample(campaign, in_seed, MOST_SEED, rules.columns)
+    if seed.attributes != rules.columns or (economic and economic.attributes != rules.columns):
+        return  # The vocabulary has just grown.
+    arrays = planners.dump(planners.fit(seed, rules.settings, economic, gold))
+    with transaction.atomic():
+        older = list(campaign.fits.order_by("-id").values_list("id", flat=True)[1:])
+        campaign.fits.filter(id__in=older).delete()
+        campaign.fits.create(
+            requires=rules.for_fitting, knows=knows, seed=size, slots=slots, arrays=arrays
+        )
+
+
+def sample(campaign: Campaign, among: QuerySet[Sheet], most: int, columns: int) -> Objects:
+    """At most so many of these objects, at random."""
+    ids = np.array(among.values_list("pk", flat=True), np.int64)
+    ids = ids[np.argsort(luck(ids, 1, campaign.random_seed).ravel())[:most]]
+    return sheets.load(campaign, ids, columns).as_objects(campaign)
+
+
+def _knowledge(campaign: Campaign) -> str:
+    discarded = campaign.workers.filter(standing=Worker.Standing.DISCARDED)
+    return digest(
+        list(campaign.categories.order_by("id").values_list("id", "supercategory")),
+        list(discarded.values_list("id", flat=True)),
+        list(campaign.attributes.filter(retired=False).values_list("column", flat=True)),
+    )

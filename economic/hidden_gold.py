@@ -1,0 +1,143 @@
+"""Hidden gold, from a scored object to one worker's page.
+
+Scoring keeps a changing sample of near-certain labels, seed and economic alike. Planning gives each
+HIT a few spare ones, so that taking a page only has to pick among those.
+"""
+
+import numpy as np
+
+from cocoattr.algorithms import gold
+from cocoattr.algorithms.planning import Objects, Page, Settings
+from cocoattr.algorithms.votes import ANONYMOUS, NO, UNASKED, YES, Array
+from cocoattr.catalog.models import Campaign
+from cocoattr.crowd import sheets
+from cocoattr.crowd.models import Gold, Worker
+from cocoattr.crowd.slots import Why
+from economic.models import Record, Shown
+
+MOST_VOTERS = 5
+CANDIDATE = np.dtype(
+    [
+        ("object", "<i8"),
+        ("category", "<i8"),
+        ("attribute", "<u2"),
+        ("label", "i1"),
+        ("voters", "<u4", MOST_VOTERS),
+    ]
+)
+SPARES = 6  # Of each label, per HIT.
+# On a page of at least this many categories, an object of one more does not stand out.
+MIXED = 8
+
+
+def candidates(
+    campaign: Campaign,
+    batch: sheets.Batch,
+    objects: Objects,
+    probabilities: Array | None,
+    most: int,
+    rng: np.random.Generator,
+) -> Array:
+    """Up to `most` of the batch's near-certain labels per attribute and answer."""
+    labels = gold.near_certain(objects, probabilities)
+    split = (batch.imported > 0) & (batch.imported < sheets.FULL) & (batch.corrections < 0)
+    labels[split] = UNASKED
+    # A quiz is no secret, and where the researcher was unsure nobody is graded.
+    unfit = campaign.gold.filter(object__gte=batch.ids[0], object__lte=batch.ids[-1])
+    unfit = unfit.exclude(pool=Gold.Pool.HIDDEN, answer__isnull=False)
+    for pk, column in unfit.values_list("object_id", "attribute__column"):
+        labels[batch.ids == pk, column] = UNASKED
+
+    order = rng.permutation(len(labels))
+    shuffled, keep = labels[order], np.zeros(labels.shape, bool)
+    for label in (YES, NO):
+        keep[order] |= (shuffled == label) & (np.cumsum(shuffled == label, 0, np.int16) <= most)
+    cells = np.flatnonzero(keep)
+    row, column = np.divmod(cells, labels.shape[1])
+    found = np.zeros(len(cells), CANDIDATE)
+    found["object"], found["category"] = objects.ids[row], objects.category[row]
+    found["attribute"], found["label"] = column, labels[row, column]
+
+    votes = objects.votes
+    votes = votes[keep[votes.object, votes.attribute] & (votes.worker != ANONYMOUS)]
+    entry = np.searchsorted(cells, votes.cells(labels.shape[1]))
+    by_entry = np.argsort(entry, kind="stable")
+    entry, voter = entry[by_entry], votes.worker[by_entry]
+    place = _ranks(entry)
+    found["voters"][entry, np.minimum(place, MOST_VOTERS - 1)] = voter
+    return np.delete(found, entry[place >= MOST_VOTERS])
+
+
+def thinned(pool: Array, most: int, rng: np.random.Generator) -> Array:
+    """A random `most` of the candidates per attribute and answer."""
+    order = rng.permutation(len(pool))
+    group = _groups(pool)[order]
+    by_group = np.argsort(group, kind="stable")
+    return pool[order[by_group][_ranks(group[by_group]) < most]]
+
+
+def _groups(pool: Array) -> Array:
+    return pool["attribute"] * np.uint16(2) + pool["label"].astype(np.uint16)
+
+
+def _ranks(ascending: Array) -> Array:
+    return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
+
+
+class Dealer:
+    """Gives each page of a round its spare gold."""
+
+    def __init__(self, pool: Array, team: tuple[int, ...] | None, rng: np.random.Generator):
+        if team and len(team) <= MOST_VOTERS:
+            pool = pool[np.isin(pool["voters"], team).sum(axis=1) < len(team)]
+        order = np.argsort(_groups(pool), kind="stable")
+        self.pool, self.rng = pool[order], rng
+        self.edges = np.searchsorted(_groups(self.pool), np.arange(2**13))
+        self.categories, self.category = np.unique(self.pool["category"], return_inverse=True)
+
+    def spares(self, attribute: int, categories: Array) -> Array:
+        """Candidates that look like the page's own objects: of its categories, if it has few."""
+        categories = np.unique(categories)
+        present = np.zeros(len(self.categories) + 1, bool)
+        at = np.searchsorted(self.categories, categories)
+        present[at[np.append(self.categories, -1)[at] == categories]] = True
+        chosen = []
+        for group in (2 * attribute, 2 * attribute + 1):
+            start, stop = self.edges[group : group + 2]
+            rows = np.flatnonzero(present[self.category[start:stop]])
+            if len(rows) < 2 * SPARES and len(categories) >= MIXED:
+                rows = np.arange(stop - start)
+            chosen.append(start + self.rng.permutation(rows)[:SPARES])
+        return self.pool[np.concatenate(chosen)]
+
+
+def mix(worker: Worker, slots: Array, shared_by: int, page_size: int) -> Array:
+    """One worker's copy of a page, shuffled, from the slots that they have not voted on.
+
+    The caller holds the worker's lock.
+    """
+    rng, column = np.random.default_rng(), int(slots["attribute"][0])
+    if worker.campaign.simulated:
+        rng = np.random.default_rng([worker.campaign.random_seed, worker.pages, column])
+    spare = slots["why"] == Why.GOLD
+    real, spares = slots[~spare], slots[spare]
+    mine = Shown.objects.filter(worker=worker, column=column)
+    stored = mine.values_list("object_ids", flat=True)[:1]
+    had = np.frombuffer(b"".join(stored), "<i8")
+    if len(had):
+        spares = spares[~np.isin(spares["object"], had)]
+        fresh = real[~np.isin(real["object"], had)]
+        # A gold answer is no vote. If only such questions are left, someone must still give one.
+        real = fresh if len(fresh) else real
+    if len(spares):
+        record = Record.objects.filter(worker=worker).values_list("evidence", flat=True)[:1]
+        counts = np.array(record[0]) if len(record) else np.zeros((2, 2))
+        page = Page(column, real["object"], shared_by, real["why"])
+        wanted = gold.gold_slots(counts, page, Settings(page_size=page_size))
+        spares = spares[gold.draw_gold(spares["expected"], np.ones(len(spares), bool), wanted, rng)]
+    if len(spares):
+        ids = had.tobytes() + spares["object"].tobytes()
+        if not len(had) or not mine.update(object_ids=ids):
+            Shown.objects.create(worker=worker, column=column, object_ids=ids)
+    page_slots = np.concatenate([real[: page_size - len(spares)], spares])
+    return page_slots[rng.permutation(len(page_slots))]

@@ -1,0 +1,113 @@
+"""One round: read every object's record, let the planner choose, and post the pages once."""
+
+from dataclasses import replace
+
+import numpy as np
+from django.db import transaction
+from django.utils import timezone
+
+from cocoattr.algorithms.planning import Round
+from cocoattr.algorithms.votes import Array
+from cocoattr.catalog.models import Campaign
+from cocoattr.crowd import hits
+from cocoattr.crowd.models import Hit
+from cocoattr.crowd.slots import Why
+from economic import blocks, estimates, pages, spending
+from economic.models import Plan, Policy
+from economic.rules import Rules
+
+DECISION = [
+    *("version", "round", "state", "aims", "as_of", "decided", "finished", "places", "slots"),
+    *("slots_to_go", "objects_in_all", "covered", "estimate"),
+]
+ENDINGS: dict[str, str] = {
+    Plan.Finished.BUDGET: "The budget ran out before the target recall. Raise it to go on.",
+    Plan.Finished.EXHAUSTED: (
+        "No further question would bring the targets closer. More workers or a larger seed may."
+    ),
+}
+
+
+def decide(campaign: Campaign, scorer: blocks.Scorer, plan: Plan, as_of: str, *, buy: bool) -> bool:
+    """Plan a round, or without `buy` only update the estimate. False if it came too late to count.
+
+    The order of the reads matters: an object that is on no unfinished HIT, and then has no news,
+    has all its votes in the record that is read after that.
+    """
+    rules, pending = scorer.rules, pages.pending_slots(campaign)
+    news = np.array(blocks.with_news(campaign).values_list("pk", flat=True), np.int64)
+    if (contents := blocks.read(campaign, scorer)) is None:
+        return False
+    spare = pending["why"] == Why.GOLD
+    busy = np.union1d(pending["object"][~spare], news)
+    askable = np.array(hits.askable(campaign).values_list("id", flat=True), np.int64)
+    keep = np.isin(contents.records["id"], askable)
+    records = contents.records if keep.all() else contents.records[keep]
+    plan.objects_in_all = len(records)
+
+    chosen = _choose(campaign, scorer, plan, records, busy)
+    made: list[Hit] = []
+    if buy or chosen.finished:
+        gold = contents.gold
+        gold = gold[np.isin(gold["object"], np.setdiff1d(askable, news))]
+        out = blocks.question(pending["object"], pending["attribute"])
+        gold = gold[~np.isin(blocks.question(gold["object"], gold["attribute"]), out[~spare])]
+        made = pages.make(campaign, rules, chosen.pages, contents, gold, out[spare], plan.round + 1)
+        plan.state, plan.as_of = chosen.state, "" if made else as_of
+    places = sum(hit.places for hit in made)
+    if made:
+        plan.round, plan.places, plan.aims = plan.round + 1, places, rules.for_pages
+        plan.slots += places * rules.settings.page_size
+    was_finished = plan.finished
+    plan.finished = "" if len(busy) else chosen.finished or ""
+    plan.slots_to_go = max(chosen.slots_to_go - places * rules.settings.page_size, 0)
+    plan.estimate = estimates.overall(chosen.estimate)
+    plan.decided, plan.version = timezone.now(), plan.version + 1
+    return _store(campaign, rules, plan, made, announce=plan.finished != was_finished)
+
+
+def _choose(
+    campaign: Campaign, scorer: blocks.Scorer, plan: Plan, records: Array, busy: Array
+) -> Round:
+    """The planner's round, on all objects or on as many as the budget takes to the target."""
+    left = spending.slots_left(campaign)
+
+    def on(count: int | None, slots_left: int | None) -> Round:
+        some = records
+        if count is not None and count < len(records):
+            some = records[np.sort(spending.in_turn(campaign, records["id"])[:count])]
+        if not len(some):
+            return Round([], plan.state, Plan.Finished.TARGET)
+        waiting = np.isin(some["id"], busy)
+        return scorer.planner.choose(some, scorer.rules.settings, plan.state, waiting, slots_left)
+
+    if left is None or scorer.rules.shortfall == Policy.Shortfall.THIN or not len(records):
+        plan.covered = None
+        return on(None, left)
+    if plan.covered is None:
+        whole = on(None, None)
+        if whole.finished:
+            return whole
+        plan.covered = spending.first_wave(len(records), whole.slots_to_go, left)
+    chosen = on(plan.covered, left)
+    if chosen.finished and chosen.finished != Plan.Finished.BUDGET:
+        more = spending.next_wave(len(records), plan.covered, plan.slots, left, campaign.page_size)
+        if more > plan.covered:
+            plan.covered = more
+            return on(more, left)
+        if plan.covered < len(records):
+            return replace(chosen, finished=Plan.Finished.BUDGET)
+    return chosen
+
+
+@transaction.atomic
+def _store(campaign: Campaign, rules: Rules, plan: Plan, made: list[Hit], announce: bool) -> bool:
+    """Pages and the planner's memory of them are stored together, by one process, or not at all."""
+    latest = Campaign.objects.select_for_update(no_key=True).get(pk=campaign.pk)
+    mine = Plan.objects.filter(pk=plan.pk, version=plan.version - 1)
+    if Rules.of(latest) != rules or not mine.update(**{n: getattr(plan, n) for n in DECISION}):
+        return False
+    hits.post(made)
+    if announce and plan.finished in ENDINGS:
+        campaign.log(ENDINGS[plan.finished])
+    return True

@@ -1,0 +1,52 @@
+"""What the budget still buys, and how many objects it can take to the target."""
+
+import numpy as np
+
+from cocoattr.algorithms.planning import luck
+from cocoattr.algorithms.votes import Array
+from cocoattr.catalog.models import Campaign
+from cocoattr.crowd import hits, pace
+from cocoattr.marketplaces import budget
+from economic.models import KIND
+
+# Objects are taken up in waves. The first rests on the planner's guess at the cost of an object, so
+# it leaves a wide margin; the later ones rest on what the earlier ones cost.
+FIRST_WAVE, LATER_WAVES = 0.5, 0.9
+FEWEST_PAGES = 20
+
+
+def pages_affordable(campaign: Campaign) -> int | None:
+    """Pages that the rest of the budget pays for, those in the pool among them."""
+    seconds = budget.seconds_left(campaign)
+    return None if seconds is None else int(seconds / pace.seconds(campaign, KIND))
+
+
+def slots_left(campaign: Campaign) -> int | None:
+    """Slots that may be added to the pool. None without a budget."""
+    if (pages := pages_affordable(campaign)) is None:
+        return None
+    promised = hits.open_work(campaign).assignments + hits.out(campaign).count()
+    return max(pages - promised, 0) * campaign.page_size
+
+
+def withdraw_unaffordable(campaign: Campaign) -> None:
+    """Work can prove slower than planned. Pages that nobody can be paid for leave the pool."""
+    if pages_affordable(campaign) == 0 and hits.waiting(campaign, KIND).exists():
+        hits.withdraw(campaign, KIND)
+
+
+def in_turn(campaign: Campaign, object_ids: Array) -> Array:
+    """Indices that put objects in the random order in which a short budget takes them up."""
+    return np.argsort(luck(object_ids, 1, campaign.random_seed + 1).ravel())
+
+
+def first_wave(objects: int, slots_for_all: float, slots: int) -> int:
+    affordable = objects * slots / max(slots_for_all, 1)
+    return int(np.clip(FIRST_WAVE * affordable, 1, objects))
+
+
+def next_wave(objects: int, covered: int, spent: int, slots: int, page_size: int) -> int:
+    """How many objects to cover in all, now that `covered` have reached the target for `spent`."""
+    if slots < FEWEST_PAGES * page_size:
+        return covered
+    return min(objects, covered + int(LATER_WAVES * covered * slots / max(spent, 1)))
