@@ -1,6 +1,7 @@
 """Reading a COCO instance file. Masks, which are most of it, are never decoded."""
 
 import math
+import re
 import zlib
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +23,8 @@ PAPER_CATEGORIES = (
     *("banana", "apple", "orange", "broccoli", "carrot", "hot dog", "pizza", "donut", "cake"),
     "sandwich",
 )
+
+_WHOLE = re.compile("0|-?[1-9][0-9]{0,99}")
 
 Id = int | float | str
 Side = Annotated[float, Meta(ge=0, le=1e6)]
@@ -76,6 +79,11 @@ def id_text(value: Id | None) -> str:
     return str(int(value) if type(value) is float and value.is_integer() else value)
 
 
+def id_value(text: str) -> Id:
+    """An id as a file would have it: a number wherever it is one."""
+    return int(text) if _WHOLE.fullmatch(text) else text
+
+
 def read_coco(path: str | Path, name: str, categories: str, min_size: float) -> CocoFile:
     """Keep objects of `categories` (all, paper or a,b) with an area over `min_size` squared."""
     if not 0 <= min_size <= 1e6:
@@ -92,7 +100,10 @@ def read_coco(path: str | Path, name: str, categories: str, min_size: float) -> 
     all_images = _by_id(parts.pop("images"), CocoImage, name, "images")
     records = json_files.decode(parts.pop("annotations"), list[Raw], name, "annotations")
     header = json_files.record_text(Raw(msgspec.json.encode(parts)), name)
-    file = CocoFile(name, f"{len(data)}-{zlib.crc32(data):08x}", header, licence_names(header))
+    licences = {
+        id_text(each.get("id")): _words(each, "name url") for each in listed_licences(header)
+    }
+    file = CocoFile(name, f"{len(data)}-{zlib.crc32(data):08x}", header, licences)
     for category in all_categories.values():
         category.name, group = tidy(category.name), tidy(category.supercategory or "")
         category.supercategory = "" if group.lower() == "none" else group
@@ -103,18 +114,28 @@ def read_coco(path: str | Path, name: str, categories: str, min_size: float) -> 
     return file
 
 
-def licence_names(header: str) -> dict[str, str]:
-    """Each licence's name and address by its id. Tools fill this list loosely."""
-    listed = msgspec.json.decode(header, type=dict[str, Raw]).get("licenses", b"[]")
+def _optional(header: str, key: str, shape: Any) -> Any:
+    """A top-level field that tools fill loosely: None unless it has the usual shape."""
     try:
-        licences = msgspec.json.decode(listed, type=list[dict[str, Any]])
-    except msgspec.ValidationError:
-        return {}
-    names = {}
-    for licence in licences:
-        text = ", ".join(str(licence[key]) for key in ("name", "url") if licence.get(key))
-        names[id_text(licence.get("id"))] = tidy(text.replace("\0", ""))[:300]
-    return names
+        return msgspec.json.decode(
+            msgspec.json.decode(header, type=dict[str, Raw])[key], type=shape
+        )
+    except (KeyError, msgspec.DecodeError):
+        return None
+
+
+def listed_licences(header: str) -> list[dict[str, Any]]:
+    return _optional(header, "licenses", list[dict[str, Any]]) or []
+
+
+def credit(header: str) -> str:
+    """Who made a file, as its `info` says."""
+    return _words(_optional(header, "info", dict[str, Any]) or {}, "description contributor url")
+
+
+def _words(record: dict[str, Any], keys: str) -> str:
+    text = ", ".join(str(record[key]) for key in keys.split() if record.get(key))
+    return tidy(text.replace("\0", ""))[:300]
 
 
 def _by_id(part: Raw, shape: Any, name: str, place: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from cocoattr.catalog import imports, photos
 from cocoattr.catalog.categories import ensure_categories
 from cocoattr.catalog.coco_files import CocoAnnotation, CocoFile, id_text, read_coco
 from cocoattr.catalog.models import BOX_FIELDS, Annotation, Campaign, Image, Object, Source
-from cocoattr.catalog.photo_files import Checked
+from cocoattr.catalog.photo_files import Checked, folders_for
 
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|val(id(ation)?)?|test)(-dev)?(\d{4})?(?![a-z])")
 
@@ -47,7 +47,7 @@ def import_coco(
     outcomes: dict[str, photos.Outcome] = {}
     if folder:
         found = photos.check_all(
-            photos.folders_for(folder, split),
+            folders_for(folder, split),
             [(image.file_name, *image.size) for image in file.images.values()],
             lambda share, note: progress(0.1 + 0.8 * share, note),
         )
@@ -171,8 +171,8 @@ def _match(
         named = [
             image
             for image in by_name.get(_photo_name(entry.file_name), ())
-            if (source and image.source_id == source.pk)
-            or (not (digest and image.digest) and stored[image.pk] & arriving[key])
+            if not (digest and image.digest)
+            and ((source and image.source_id == source.pk) or stored[image.pk] & arriving[key])
         ]
         same[key] = named + [
             image

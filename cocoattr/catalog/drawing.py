@@ -13,11 +13,12 @@ from cocoattr.catalog.photo_files import cut, open_photo
 class Style(NamedTuple):
     side: int  # pixels on the longer side
     context: float  # the window's side over the box's
+    line: int  # the outline's width in pixels
     max_bytes: int
 
 
 # Fifty tiles at their limit come to 0.6 MB.
-STYLES = {"tile": Style(256, 1.35, 12_000), "large": Style(800, 2.0, 150_000)}
+STYLES = {"tile": Style(256, 1.35, 2, 12_000), "large": Style(800, 2.0, 4, 150_000)}
 SMALLEST_WINDOW = 96
 
 
@@ -34,9 +35,10 @@ def outlined_crop(
     # The line runs outside the object so as to hide none of it, except at the photo's edge.
     # Its dark rim keeps it visible on snow and sky.
     inner = np.zeros_like(mask)
-    inner[3:-3, 3:-3] = mask[3:-3, 3:-3]
-    line = _grow(inner, 2 if style.side < 400 else 3) & ~inner
-    pixels[_grow(line, 1)] //= 4
+    margin = slice(style.line + 1, -style.line - 1)
+    inner[margin, margin] = mask[margin, margin]
+    line = _grow(inner, style.line) & ~inner
+    pixels[_grow(line, style.line // 2)] //= 4
     pixels[line] = 255
     return _encode(Image.fromarray(pixels), style.max_bytes)
 

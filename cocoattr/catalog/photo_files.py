@@ -1,12 +1,13 @@
 """Photo files: found inside their folder, checked, and opened as the annotations saw them."""
 
 import hashlib
-import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from PIL import ExifTags, Image, ImageOps
 
@@ -17,13 +18,14 @@ MAX_BYTES = 200 * 2**20
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
 
 MISSING, CORRUPT, OUTSIDE = "missing", "corrupt", "outside_folder"
-TOO_LARGE, WRONG_SIZE = "too_large", "wrong_size"
+TOO_LARGE, WRONG_SIZE, CHANGED = "too_large", "wrong_size", "changed"
 PROBLEMS = {
     MISSING: "is not in the folder, or cannot be read",
     OUTSIDE: "leads out of the image folder",
     CORRUPT: "is damaged, or is not a JPEG, PNG, WebP, BMP, TIFF or GIF",
     TOO_LARGE: f"is over {MAX_PIXELS // 10**6} megapixels or {MAX_BYTES // 2**20} MB",
     WRONG_SIZE: "does not have the shape that the COCO file gives it",
+    CHANGED: "is not the file that was imported under this name",
 }
 
 # MAX_PIXELS is checked before decoding; Pillow would warn about photos somewhat below it.
@@ -38,26 +40,39 @@ class BadPhoto(Exception):
         self.problem = problem
 
 
-def find_photo(folder: Path, file_name: str) -> Path:
-    """The file that `file_name` stands for, always inside the resolved `folder`.
+def folders_for(folder: Path, split: str) -> list[Path]:
+    """COCO keeps each split's photos in a folder of that name, so their parent will do too."""
+    inner = (folder / split).resolve()
+    return [inner, folder] if inner.parent == folder and inner.is_dir() else [folder]
+
+
+def find_photo(folders: Sequence[Path], file_name: str) -> Path:
+    """The file that `file_name` stands for, always inside one of the resolved `folders`.
 
     Tools write the name with leading folders of their own (`images\\a.jpg`, `/data/7/a.jpg`),
     so those are dropped one by one until a file is found.
     """
     parts = [part for part in PurePosixPath(file_name.replace("\\", "/")).parts if part.strip("/")]
-    problem = OUTSIDE if ".." in parts else MISSING
-    for start in range(len(parts) if problem == MISSING else 0):
+    if ".." in parts:
+        raise BadPhoto(OUTSIDE)
+    for start, folder in product(range(len(parts)), folders):
         name = "/".join(parts[start:])
-        for spelling in dict.fromkeys([name, unicodedata.normalize("NFD", name)]):
-            try:
+        for spelling in dict.fromkeys([name, *(normalize(form, name) for form in ("NFC", "NFD"))]):
+            with suppress(OSError, ValueError):
                 if (folder / spelling).is_file():
                     path = (folder / spelling).resolve()
-                    if path.is_relative_to(folder):
-                        return path
-                    problem = OUTSIDE
-            except (OSError, ValueError):
-                continue
-    raise BadPhoto(problem)
+                    if not any(map(path.is_relative_to, folders)):
+                        raise BadPhoto(OUTSIDE)
+                    return path
+    raise BadPhoto(MISSING)
+
+
+def frame_of(path: Path, width: int, height: int) -> tuple[int, int]:
+    """The size that annotations refer to. Where their file gives none, it is the photo's own."""
+    if width and height:
+        return width, height
+    with _opened(path) as photo:
+        return _upright_size(photo)
 
 
 @dataclass(frozen=True)
@@ -68,12 +83,11 @@ class Checked:
     height: int
 
 
-def check_photo(folder: Path, file_name: str, width: int, height: int) -> Checked:
-    """Decode the whole photo, at its smallest scale. A size of 0 is taken from the photo."""
-    path = find_photo(folder, file_name)
+def check_photo(folders: Sequence[Path], file_name: str, width: int, height: int) -> Checked:
+    """Decode the whole photo, at its smallest scale."""
+    path = find_photo(folders, file_name)
+    width, height = frame_of(path, width, height)
     with _opened(path) as photo:
-        if not (width and height):
-            width, height = _upright_size(photo)
         _needs_turning(photo, width, height)
         photo.draft(None, (1, 1))
         photo.load()

@@ -13,7 +13,7 @@ from cocoattr.base.errors import UserError
 from cocoattr.base.progress import Progress, silent
 from cocoattr.catalog import photo_files
 from cocoattr.catalog.models import Campaign, Image
-from cocoattr.catalog.photo_files import BadPhoto, Checked
+from cocoattr.catalog.photo_files import BadPhoto, Checked, folders_for
 
 # A checked photo, or the name of its problem.
 Outcome = Checked | str
@@ -37,13 +37,10 @@ def check_all(
     """Check each (file name, width, height), in the first of `folders` that has it."""
 
     def check(photo: tuple[str, int, int]) -> Outcome:
-        for folder in folders:
-            try:
-                return photo_files.check_photo(folder, *photo)
-            except BadPhoto as bad:
-                if bad.problem != photo_files.MISSING:
-                    return bad.problem
-        return photo_files.MISSING
+        try:
+            return photo_files.check_photo(folders, *photo)
+        except BadPhoto as bad:
+            return bad.problem
 
     outcomes: list[Outcome] = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
@@ -51,12 +48,6 @@ def check_all(
             progress(start / len(wanted), "Checking photos")
             outcomes += pool.map(check, wanted[start : start + _BATCH])
     return outcomes
-
-
-def folders_for(folder: Path, split: str) -> list[Path]:
-    """COCO keeps each split's photos in a folder of that name, so their parent will do too."""
-    inner = (folder / split).resolve()
-    return [inner, folder] if inner.parent == folder and inner.is_dir() else [folder]
 
 
 def status_for(problem: str) -> str:
@@ -71,10 +62,12 @@ def record(outcomes: Iterable[tuple[Image, Outcome]]) -> None:
     shown = Image.objects.exclude(status=Image.Status.WITHDRAWN)
     for image, outcome in outcomes:
         before = [getattr(image, name) for name in _FIELDS]
+        if isinstance(outcome, Checked) and image.digest not in ("", outcome.digest):
+            outcome = photo_files.CHANGED
         if isinstance(outcome, str):
             if image.status != Image.Status.OK or not Path(image.path).is_file():
                 image.status, image.problem = status_for(outcome), outcome
-        elif image.digest in ("", outcome.digest):
+        else:
             image.status, image.problem = Image.Status.OK, ""
             image.path, image.digest = outcome.path, outcome.digest
             image.width, image.height = outcome.width, outcome.height

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -128,26 +129,25 @@ def read_vocabulary(path: str | Path, name: str) -> list[Entry]:
 
 
 def _table_entries(path: str | Path, name: str) -> list[tuple[int, Entry]]:
+    """Empty unless the file has a header."""
     for key in ("name", "attribute"):
-        try:
-            columns = tables.read_columns(
-                path,
-                [key],
-                ["type", "supercategory", "definition", "description"],
-                name=name,
-                pad=True,
-                max_bytes=MAX_BYTES,
-            )
-        except tables.MissingHeader:
-            continue
-        table = columns.table
-        if len(table.header) == 1 and table.header_line > 1 and not _is_spreadsheet(name):
-            continue  # An attribute called "name", some way down a plain list.
-        parts = [
-            next((columns.text(title) for title in titles if title in columns), [""] * len(columns))
-            for titles in ([key], ["type", "supercategory"], ["definition", "description"])
-        ]
-        return [(line, Entry(*row)) for line, *row in zip(columns.lines, *parts, strict=True)]
+        with (
+            suppress(tables.MissingHeader),
+            tables.open_table(path, [key], name=name, pad=True, max_bytes=MAX_BYTES) as table,
+        ):
+            if len(table.header) == 1 and table.header_line > 1 and not _is_spreadsheet(name):
+                continue  # An attribute called "name", some way down a plain list.
+            places = [
+                next((at for title in titles if (at := table.column(title)) is not None), None)
+                for titles in ([key], ["type", "supercategory"], ["definition", "description"])
+            ]
+            rows = [
+                (line, Entry(*("" if at is None else cell_text(cells[at]) for at in places)))
+                for line, cells in table
+            ]
+            if not rows:
+                raise table.error(table.header_line, "there are no attributes below the header.")
+            return rows
     return []
 
 

@@ -64,6 +64,16 @@ class _PlainUnpickler(pickle._Unpickler):
         )
 
 
+def is_pickle(path: str | Path) -> bool:
+    if str(path).lower().endswith((".pkl", ".pickle")):
+        return True
+    with reading(path, str(path), MAX_BYTES) as checked:
+        if not checked.is_file():
+            return False
+        with checked.open("rb") as file:
+            return file.read(1) == pickle.PROTO
+
+
 def read_released(path: str | Path) -> tuple[LabelTable, list[str]]:
     """The labels, and each attribute's type. Rows have no category; their source is their split."""
     with reading(path, str(path), MAX_BYTES) as checked, checked.open("rb") as file:

@@ -4,7 +4,7 @@ import time
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.jobs import queue
-from cocoattr.pipeline import stages
+from cocoattr.pipeline import stages, transfers  # noqa: F401 (transfers registers its jobs)
 
 
 @queue.duty(every=1, long=True)

@@ -26,7 +26,7 @@ class Command(commands.Command):
         campaign, path = imports.campaign_to_fill(options["campaign"]), options["table"]
         alone = options["stand_alone"]
         with self.progress() as progress:
-            if not path.lower().endswith((".pkl", ".pickle")):
+            if not released_files.is_pickle(path):
                 return label_import.import_labels(
                     campaign, path, stand_alone=alone, progress=progress
                 )
