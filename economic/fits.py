@@ -80,7 +80,7 @@ def sample(campaign: Campaign, among: QuerySet[Sheet], most: int, columns: int) 
 def _knowledge(campaign: Campaign) -> str:
     discarded = campaign.workers.filter(standing=Worker.Standing.DISCARDED)
     return digest(
-        list(campaign.categories.order_by("id").values_list("id", "supercategory")),
+        list(campaign.categories.order_by("id").values_list("id", "supercategory", "retired")),
         list(discarded.values_list("id", flat=True)),
         list(campaign.attributes.filter(retired=False).values_list("column", flat=True)),
     )

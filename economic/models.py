@@ -16,7 +16,15 @@ class Policy(models.Model):
         THIN = "thin", "All objects, more thinly"
         FEWER = "fewer", "Fewer objects, at the target recall"
 
-    EDITABLE = ("shortfall", "seed_budget_share", "seed_grows", "most_votes", "hidden_gold")
+    class Seed(models.TextChoices):
+        STEPS = "steps", "Grow it in steps, while more saves more than it costs"
+        WHOLE = "whole", "Label the whole seed share"
+        IMPORTED = "imported", "Use the imported labels, and ask for no more"
+
+    EDITABLE = (
+        *("shortfall", "seed", "seed_budget_share"),
+        *("target_precision", "most_votes", "hidden_gold"),
+    )
 
     campaign = models.OneToOneField(Campaign, models.CASCADE, related_name="policy")
     shortfall = models.CharField(
@@ -25,14 +33,21 @@ class Policy(models.Model):
         default=Shortfall.THIN,
         help_text="What to label if the budget is too small for the target recall.",
     )
+    seed = models.CharField(
+        max_length=8,
+        choices=Seed,
+        default=Seed.STEPS,
+        help_text="How to make the seed. Only the learned strategy stops short of the seed share.",
+    )
     seed_budget_share = models.FloatField(
         default=0.3,
         validators=[MinValueValidator(0.01), MaxValueValidator(0.9)],
         help_text="The most that the seed may take of the budget.",
     )
-    seed_grows = models.BooleanField(
-        default=True,
-        help_text="For the learned strategy: end the seed when more would not pay.",
+    target_precision = models.FloatField(
+        default=0.97,
+        validators=[MinValueValidator(0.7), MaxValueValidator(0.995)],
+        help_text="For the learned strategy: the share of yes labels that should be right.",
     )
     most_votes = models.PositiveSmallIntegerField(
         default=5,
@@ -117,6 +132,8 @@ class Plan(models.Model):
     seed_step = models.FloatField(null=True)
     seed_final = models.CharField(max_length=32, blank=True)
     seed_curve = models.JSONField(default=list)
+    # What the strategies cost on a held-out part of the seed, in slots.
+    rehearsal = models.JSONField(null=True)
 
     @classmethod
     def of(cls, campaign: Campaign) -> "Plan":

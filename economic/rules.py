@@ -43,6 +43,7 @@ class Rules:
                 campaign.attributes.filter(retired=True).values_list("column", flat=True)
             ),
             target_recall=campaign.target_recall,
+            target_precision=policy.target_precision,
             questions=campaign.questions,
             page_size=campaign.page_size,
             gold=policy.hidden_gold,

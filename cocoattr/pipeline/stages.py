@@ -1,6 +1,7 @@
 """The hand-over between stages."""
 
 from cocoattr.catalog.models import Campaign
+from economic.models import Policy
 from exhaustive import planning as exhaustive
 
 Stage = Campaign.Stage
@@ -26,7 +27,8 @@ def _stage(campaign: Campaign) -> str:
 
         discovery.advance(campaign)
         return Stage.DISCOVERY
-    if not exhaustive.advance(campaign):
+    imported = Policy.of(campaign).seed == Policy.Seed.IMPORTED
+    if not imported and not exhaustive.advance(campaign):
         return Stage.EXHAUSTIVE
     if campaign.strategy == Campaign.Strategy.EXHAUSTIVE:
         return Stage.DONE
