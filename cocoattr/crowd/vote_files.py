@@ -61,7 +61,8 @@ def aggregate_file(
         taken.add(path.resolve())
 
     votes = read_votes(votes_path)
-    arrays = votes.item, votes.worker, votes.yes, gold_path and read_gold(gold_path, votes.items)
+    gold = read_gold(gold_path, votes.items) if gold_path else None
+    arrays = votes.item, votes.worker, votes.yes, gold
     if method == "majority":
         result = aggregation.majority(*arrays)
     else:

@@ -111,7 +111,7 @@ class Backbone:
         """A transformer's class token beside its mean patch; a convolutional net's mean map."""
         import torch
 
-        pixels = np.stack([picture.resize((SIDE, SIDE)) for picture in pictures]) / np.float32(255)
+        pixels = np.array([picture.resize((SIDE, SIDE)) for picture in pictures], np.float32) / 255
         inputs = torch.from_numpy((pixels - self.mean) / self.spread).permute(0, 3, 1, 2)
         hidden = self.model(pixel_values=inputs.to(self.device)).last_hidden_state
         if hidden.ndim == 4:

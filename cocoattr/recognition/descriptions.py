@@ -1,6 +1,7 @@
 """Describe an object in a new photo: "sleeping spotted cat". Nothing is stored."""
 
 import math
+import tempfile
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -32,11 +33,9 @@ def describe(
     """
     recogniser = training.current(campaign)
     try:
-        path = photo.resolve()
-        checked = photo_files.check_photo(path.parent, path.name, 0, 0)
-        frame = checked.width, checked.height
+        frame = photo_files.frame_of(photo, 0, 0)
         corners = photo_files.box_inside(_inside(box or (0, 0, *frame), frame), frame)
-        picture = photo_files.box_crop(path, frame, corners, SIDE)
+        picture = photo_files.box_crop(photo, frame, corners, SIDE)
     except photo_files.BadPhoto as bad:
         raise UserError(f"{name or photo} {photo_files.PROBLEMS[bad.problem]}.") from None
 
@@ -55,6 +54,16 @@ def describe(
     ]
     words = [entry["name"] for entry in ranked[:ADJECTIVES] if entry["score"] > 0.5]
     return {"description": " ".join([*words, category]), "category": category, "attributes": ranked}
+
+
+def describe_upload(campaign: Campaign, photo: Any, box: str, category: str) -> dict[str, Any]:
+    """`describe` for an uploaded file, which is kept no longer than it takes."""
+    if photo.size > photo_files.MAX_BYTES:
+        raise UserError(f"{photo.name} {photo_files.PROBLEMS[photo_files.TOO_LARGE]}.")
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder) / "photo").open("wb") as file:
+            file.writelines(photo.chunks())
+        return describe(campaign, path, parse_box(box), category, photo.name)
 
 
 def parse_box(text: str) -> list[float] | None:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from django.conf import settings
 from django.db import transaction
 from numpy.typing import NDArray
 from PIL.Image import Image as Picture
@@ -16,7 +15,7 @@ from cocoattr.base.progress import Progress, silent
 from cocoattr.base.tables import quoted
 from cocoattr.catalog import crops
 from cocoattr.catalog.models import Campaign, Image
-from cocoattr.recognition import backbone, simple_features
+from cocoattr.recognition import backbone, settings, simple_features
 from cocoattr.recognition.feature_files import read_features
 from cocoattr.recognition.models import FeatureBlock, FeatureSet
 from cocoattr.recognition.packed import pack, unpack

@@ -35,10 +35,10 @@ class Index:
         )
 
     def row(self, object_id: int) -> int:
-        (at,), (known,) = features.locate(self.ids, [object_id])
-        if not known:
+        at = int(np.searchsorted(self.ids, object_id))
+        if at == len(self.ids) or self.ids[at] != object_id:
             raise UserError(f"Object {object_id} is not among those that can be searched.")
-        return int(at)
+        return at
 
     def prior(self, attribute: Attribute, relative: bool) -> CrowdPrior:
         """The attribute's ranker or classifier, whichever is wanted, else the one that it has."""

@@ -188,7 +188,8 @@ def _score_tuned(
     tuned: backbone.Backbone, fitted: Classifiers, ids: NDArray, test: NDArray, progress: Progress
 ) -> tuple[NDArray, NDArray]:
     """Scores of the test objects whose photos can still be read, and the mask of those."""
-    scores, scored = [np.zeros((0, len(fitted.attributes)))], []
+    scores = [np.zeros((0, len(fitted.attributes)))]
+    scored: list[int] = []
     for chunk in bulk.chunks(ids[test].tolist(), features.BLOCK):
         progress(len(scored) / test.sum(), "Scoring test objects")
         if found := dict(crops.plain_crops(chunk)):

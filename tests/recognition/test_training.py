@@ -1,6 +1,5 @@
 import io
 import json
-import os
 
 import numpy as np
 import pytest
@@ -154,7 +153,7 @@ def test_models_from_a_later_release_are_refused_rather_than_misread(monkeypatch
         packed.unpack(stored)
 
 
-def test_a_backbone_is_fine_tuned_stored_and_used(swatches, settings, tmp_path, monkeypatch):
+def test_a_backbone_is_fine_tuned_stored_and_used(swatches, tmp_path, monkeypatch):
     needs.module("torch")
     needs.module("transformers")
     import safetensors.torch
@@ -165,7 +164,7 @@ def test_a_backbone_is_fine_tuned_stored_and_used(swatches, settings, tmp_path, 
     tiny = Dinov2Config(hidden_size=24, num_hidden_layers=1, num_attention_heads=2, patch_size=56)
     Dinov2Model(tiny).save_pretrained(tmp_path / "tiny")
     (tmp_path / "tiny/preprocessor_config.json").write_text("{}")
-    settings.BACKBONE = os.fspath(tmp_path / "tiny")
+    monkeypatch.setattr("cocoattr.recognition.settings.BACKBONE", str(tmp_path / "tiny"))
     monkeypatch.setattr(backbone, "BACKBONE_RATE", 1e-4)
 
     report = training.train(swatches.campaign, method="finetune", epochs=1)

@@ -174,7 +174,8 @@ def _tune(
     accuracy = np.zeros(len(SETTINGS))
     for train, test_rows, truth, generics in folds:
         given = [_draw(train, signs, labels, rng) for signs in train.users]
-        weights = svm.adapt(_stack(study.rows, given), generics[best], *SETTINGS.T, tolerance=0.01)
+        deltas, costs = SETTINGS.T
+        weights = svm.adapt(_stack(study.rows, given), generics[best], deltas, costs, 0.01)
         accuracy += _accuracy(weights.transpose(1, 0, 2) @ test_rows.T, truth)
     alone = SETTINGS[:, 0] == 0
     return (
