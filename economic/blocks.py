@@ -58,9 +58,9 @@ def want_stale(campaign: Campaign, key: str) -> list[int]:
     """Mark the blocks that need scoring, and return their numbers."""
     news = with_news(campaign).annotate(number=F("object_id") / SIZE).values_list("number")
     numbers = {number for (number,) in news.distinct()}
-    known = dict(campaign.blocks.values_list("number", "rules"))
-    numbers |= {number for number, rules in known.items() if rules != key}
-    new = [Block(campaign=campaign, number=number) for number in numbers - known.keys()]
+    known = campaign.blocks.values_list("number", flat=True)
+    new = [Block(campaign=campaign, number=number) for number in numbers.difference(known)]
+    numbers.update(known.exclude(rules=key, wanted=False))
     Block.objects.bulk_create(new, ignore_conflicts=True)
     campaign.blocks.filter(number__in=numbers).update(wanted=True)
     return sorted(numbers)

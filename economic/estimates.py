@@ -14,6 +14,7 @@ from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, sheets
 from economic import blocks, spending
 from economic.models import Plan
+from economic.rules import Rules
 
 # Per-attribute figures read every sheet, so they are renewed only this often until the end.
 EVERY = timedelta(minutes=2)
@@ -55,11 +56,12 @@ def report(campaign: Campaign) -> Report | None:
     if not plan or not plan.estimate or campaign.strategy == Campaign.Strategy.EXHAUSTIVE:
         return None
     covered = min(plan.covered or plan.objects_in_all, plan.objects_in_all)
+    each = plan.attribute_estimates if campaign.strategy == Campaign.Strategy.LEARNED else {}
     return Report(
         **plan.estimate,
         objects=covered,
         left_out=plan.objects_in_all - covered,
-        attributes={int(column): Recall(*row) for column, row in plan.attribute_estimates.items()},
+        attributes={int(column): Recall(*row) for column, row in each.items()},
     )
 
 
@@ -71,9 +73,10 @@ def overall(estimate: Estimate | None) -> dict[str, Any] | None:
     return {**figures, "low": low, "high": high, "reference": estimate.reference}
 
 
-def due(plan: Plan) -> bool:
+def due(plan: Plan, rules: Rules) -> bool:
+    """Only the learned strategy has figures per attribute."""
     stale = not plan.estimated or plan.estimated < timezone.now() - EVERY
-    return bool(plan.estimate and (plan.finished or (stale and plan.round > 1)))
+    return rules.learned and bool(plan.finished or (stale and plan.round > 1))
 
 
 def per_attribute(campaign: Campaign, scorer: blocks.Scorer) -> None:

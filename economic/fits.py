@@ -16,9 +16,7 @@ from economic.models import Fit, Plan
 from economic.rules import Rules, digest
 
 MOST_SEED = 30_000
-MOST_ECONOMIC = 6000
-# The first refit waits for this many slots per object; each later one for twice as many in all.
-FIRST_REFIT = 8
+MOST_ECONOMIC = 10_000
 SEED_GROWTH = 1.05
 
 
@@ -45,9 +43,8 @@ def outdated(campaign: Campaign, fit: Fit) -> bool:
 
 def outgrown(fit: Fit, plan: Plan, rules: Rules) -> bool:
     """Whether enough economic answers have arrived since to learn from."""
-    enough = max(2 * fit.slots, FIRST_REFIT * (plan.covered or plan.objects_in_all))
-    # Near the end, a better predictor has nothing left to save.
-    return rules.learned and plan.slots >= enough and plan.slots_to_go > plan.slots / 4
+    objects = plan.covered or plan.objects_in_all
+    return not plan.finished and planners.refit_due(rules.settings, objects, plan.slots, fit.slots)
 
 
 def make(campaign: Campaign, rules: Rules, gold: Tally) -> None:
@@ -61,7 +58,11 @@ def make(campaign: Campaign, rules: Rules, gold: Tally) -> None:
     seed = sample(campaign, in_seed, MOST_SEED, rules.columns)
     if seed.attributes != rules.columns or (economic and economic.attributes != rules.columns):
         return  # The vocabulary has just grown.
-    arrays = planners.dump(planners.fit(seed, rules.settings, economic, gold))
+    if economic and (earlier := current(campaign, rules)) and not outdated(campaign, earlier):
+        fitted = planners.refit(planner(earlier), seed, economic, rules.settings, gold)
+    else:
+        fitted = planners.fit(seed, rules.settings, economic, gold)
+    arrays = planners.dump(fitted)
     with transaction.atomic():
         older = list(campaign.fits.order_by("-id").values_list("id", flat=True)[1:])
         campaign.fits.filter(id__in=older).delete()

@@ -120,6 +120,8 @@ class Plan(models.Model):
     places = models.PositiveIntegerField(default=0)
     slots = models.PositiveBigIntegerField(default=0)
     slots_to_go = models.FloatField(default=0)
+    # Whether it is the budget, and not the target, that sets `slots_to_go`.
+    limited = models.BooleanField(default=False)
     # Objects outside the seed, and how many of them a short budget lets the planner work on.
     objects_in_all = models.PositiveIntegerField(default=0)
     covered = models.PositiveIntegerField(null=True)
@@ -131,7 +133,6 @@ class Plan(models.Model):
     # The part of its full size that the seed has been asked to reach, and whether that is final.
     seed_step = models.FloatField(null=True)
     seed_final = models.CharField(max_length=32, blank=True)
-    seed_curve = models.JSONField(default=list)
     # What the strategies cost on a held-out part of the seed, in slots.
     rehearsal = models.JSONField(null=True)
 

@@ -6,6 +6,7 @@ process breaks that chain, the next `advance` takes it up again.
 
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import Count, Sum
 from django.utils import timezone
 
@@ -50,14 +51,26 @@ def advance(campaign: Campaign) -> bool:
             return False
     checks.review(campaign, scorer.planner.track_record)
     scorer = blocks.Scorer.of(campaign, rules) or scorer
-    if stale := blocks.want_stale(campaign, scorer.key):
+    if _score_stale(campaign, scorer):
+        return False
+    if plan.as_of != _situation(campaign, scorer):
+        queue.enqueue(plan_round, campaign)
+        return False
+    return bool(plan.finished)
+
+
+def relabel(campaign: Campaign) -> None:
+    """Bring labels and the estimate up to date with the votes."""
+    if scorer := blocks.Scorer.of(campaign, Rules.of(campaign)):
+        _score_stale(campaign, scorer)
+
+
+def _score_stale(campaign: Campaign, scorer: blocks.Scorer) -> bool:
+    stale = blocks.want_stale(campaign, scorer.key)
+    with transaction.atomic():
         for number in stale:
             queue.enqueue(score, campaign, key=str(number), number=number)
-    elif plan.as_of != _situation(campaign, scorer):
-        queue.enqueue(plan_round, campaign)
-    else:
-        return bool(plan.finished)
-    return False
+    return bool(stale)
 
 
 def _runs_low(campaign: Campaign, plan: Plan) -> bool:
@@ -108,7 +121,7 @@ def plan_round(campaign: Campaign) -> None:
     plan, scorer = Plan.of(campaign), blocks.Scorer.of(campaign, Rules.of(campaign))
     buy = campaign.state == Campaign.State.RUNNING and _runs_low(campaign, plan)
     if scorer and rounds.decide(campaign, scorer, plan, _situation(campaign, scorer), buy=buy):
-        if estimates.due(plan):
+        if estimates.due(plan, scorer.rules):
             queue.enqueue(estimate, campaign)
         if plan.finished:
             queue.wake(campaign)

@@ -18,7 +18,7 @@ from economic.rules import Rules
 
 DECISION = [
     *("version", "round", "state", "aims", "as_of", "decided", "finished", "places", "slots"),
-    *("slots_to_go", "objects_in_all", "covered", "estimate"),
+    *("slots_to_go", "limited", "objects_in_all", "covered", "estimate"),
 ]
 ENDINGS: dict[str, str] = {
     Plan.Finished.BUDGET: "The budget ran out before the target recall. Raise it to go on.",
@@ -45,7 +45,9 @@ def decide(campaign: Campaign, scorer: blocks.Scorer, plan: Plan, as_of: str, *,
     records = contents.records if keep.all() else contents.records[keep]
     plan.objects_in_all = len(records)
 
-    chosen = _choose(campaign, scorer, plan, records, busy)
+    plan.slots, left = spending.slots_posted(campaign), spending.slots_left(campaign)
+    chosen = _choose(campaign, scorer, plan, records, busy, left)
+    plan.limited = left is not None and chosen.slots_to_go >= 0.9 * left - campaign.page_size
     made: list[Hit] = []
     if buy or chosen.finished:
         gold = contents.gold
@@ -67,10 +69,14 @@ def decide(campaign: Campaign, scorer: blocks.Scorer, plan: Plan, as_of: str, *,
 
 
 def _choose(
-    campaign: Campaign, scorer: blocks.Scorer, plan: Plan, records: Array, busy: Array
+    campaign: Campaign,
+    scorer: blocks.Scorer,
+    plan: Plan,
+    records: Array,
+    busy: Array,
+    left: int | None,
 ) -> Round:
     """The planner's round, on all objects or on as many as the budget takes to the target."""
-    left = spending.slots_left(campaign)
 
     def on(count: int | None, slots_left: int | None) -> Round:
         some = records

@@ -34,7 +34,7 @@ class Rules:
         if learned:
             cap = min(policy.most_votes, len(team or ()) or policy.most_votes)
         settings = Settings(
-            strategy=campaign.strategy,
+            strategy=str(campaign.strategy),
             hybrid=campaign.hybrid,
             votes_needed=campaign.votes_needed,
             random_seed=campaign.random_seed,
@@ -49,7 +49,7 @@ class Rules:
             gold=policy.hidden_gold,
         )
         early = campaign.researcher_decides and not learned
-        return cls(settings, sheets.width(campaign), team, early, policy.shortfall)
+        return cls(settings, sheets.width(campaign), team, early, str(policy.shortfall))
 
     @property
     def learned(self) -> bool:

@@ -1,6 +1,7 @@
 """What the budget still buys, and how many objects it can take to the target."""
 
 import numpy as np
+from django.db.models import Sum
 
 from cocoattr.algorithms.planning import luck
 from cocoattr.algorithms.votes import Array
@@ -27,6 +28,13 @@ def slots_left(campaign: Campaign) -> int | None:
         return None
     promised = hits.open_work(campaign).assignments + hits.out(campaign).count()
     return max(pages - promised, 0) * campaign.page_size
+
+
+def slots_posted(campaign: Campaign) -> int:
+    """Slots bought or on offer. Pages that were withdrawn or abandoned cost nothing."""
+    taken = campaign.assignments.filter(kind=KIND).exclude(state__in=["expired", "void"]).count()
+    free = hits.waiting(campaign, KIND).aggregate(places=Sum("places", default=0))["places"]
+    return (taken + free) * campaign.page_size
 
 
 def withdraw_unaffordable(campaign: Campaign) -> None:

@@ -4,12 +4,13 @@ import time
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.jobs import queue
-from cocoattr.pipeline import stages, transfers  # noqa: F401 (transfers registers its jobs)
+from cocoattr.pipeline import forecast, stages, transfers  # noqa: F401 (they register jobs)
 
 
 @queue.duty(every=1, long=True)
 def advance(campaign: Campaign) -> float:
     if campaign.state != Campaign.State.RUNNING:
+        stages.catch_up(campaign)
         return 60
     started = time.monotonic()
     stages.advance(campaign)

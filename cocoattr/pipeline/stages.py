@@ -1,8 +1,11 @@
 """The hand-over between stages."""
 
 from cocoattr.catalog.models import Campaign
-from economic.models import Policy
-from exhaustive import planning as exhaustive
+from cocoattr.crowd import hits
+from cocoattr.pipeline import seeding
+from discovery import planning as discovery
+from economic import planning as economic
+from economic.models import KIND
 
 Stage = Campaign.Stage
 
@@ -11,7 +14,7 @@ def advance(campaign: Campaign) -> None:
     """Post what the campaign needs next, and record the stage that it is in.
 
     Past discovery the stage is worked out afresh each time, so a finished campaign reopens by
-    itself when objects or attributes are added, or a worker is discarded.
+    itself when objects or attributes are added, its target is raised, or a worker is discarded.
     """
     stage = _stage(campaign)
     if stage != campaign.stage and Campaign.objects.filter(
@@ -21,17 +24,20 @@ def advance(campaign: Campaign) -> None:
         campaign.log("Finished" if stage == Stage.DONE else f"Entered the {stage} stage")
 
 
+def catch_up(campaign: Campaign) -> None:
+    """While paused nothing is posted, but answers that have come in still become labels."""
+    planned = campaign.strategy != Campaign.Strategy.EXHAUSTIVE
+    if planned and campaign.stage in (Stage.ECONOMIC, Stage.DONE):
+        economic.relabel(campaign)
+
+
 def _stage(campaign: Campaign) -> str:
     if campaign.stage == Stage.DISCOVERY:
-        from discovery import planning as discovery
-
         discovery.advance(campaign)
         return Stage.DISCOVERY
-    imported = Policy.of(campaign).seed == Policy.Seed.IMPORTED
-    if not imported and not exhaustive.advance(campaign):
+    only_grids = campaign.strategy == Campaign.Strategy.EXHAUSTIVE
+    if only_grids and hits.waiting(campaign, KIND).exists():
+        hits.withdraw(campaign, KIND)
+    if not seeding.advance(campaign):
         return Stage.EXHAUSTIVE
-    if campaign.strategy == Campaign.Strategy.EXHAUSTIVE:
-        return Stage.DONE
-    from economic import planning as economic
-
-    return Stage.DONE if economic.advance(campaign) else Stage.ECONOMIC
+    return Stage.DONE if only_grids or economic.advance(campaign) else Stage.ECONOMIC
