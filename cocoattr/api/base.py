@@ -1,21 +1,26 @@
 """What every endpoint under a campaign shares."""
 
+import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.exceptions import PermissionDenied
+from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
+from rest_framework_dataclasses.serializers import DataclassSerializer
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.jobs.models import Job
 
 LARGEST_ID = 2**63 - 1
+a_file = extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
 
 
 class CampaignViewSet(GenericViewSet):
@@ -26,12 +31,17 @@ class CampaignViewSet(GenericViewSet):
 
     campaign: Campaign
     lookup_value_converter = "int"
+    # For endpoints that change nothing but the caller's own rows.
+    viewers_write = False
+    # For what a viewer may not even read, such as a worker's link.
+    owners_only = False
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         campaigns = Campaign.objects.filter(pk=kwargs["campaign_id"])
         self.campaign = get_object_or_404(campaigns.visible_to(request.user))
-        if request.method not in SAFE_METHODS and not campaigns.owned_by(request.user).exists():
+        changes = request.method not in SAFE_METHODS and not self.viewers_write
+        if (changes or self.owners_only) and not campaigns.owned_by(request.user).exists():
             raise PermissionDenied("Only an owner of the campaign can do this.")
 
     def get_queryset(self) -> Any:
@@ -44,12 +54,26 @@ class CampaignViewSet(GenericViewSet):
         sent = self.request.query_params if self.request.method == "GET" else self.request.data
         checked = serializer(data=sent, context=self.get_serializer_context(), **options)
         checked.is_valid(raise_exception=True)
+        for name, value in checked.validated_data.items():
+            if isinstance(value, float) and not math.isfinite(value):
+                raise ValidationError({name: "A finite number is required."})
         return checked.validated_data
 
 
 def takes(body: Any, gives: Any, status: int = 200) -> Callable[[Any], Any]:
     """Describe an endpoint in the schema: its body's serializer and its reply's, or None."""
     return extend_schema(request=body, responses={status: gives}, filters=False)
+
+
+@cache
+def shape(dataclass: type) -> Any:
+    """The serializer of one of the pipeline's dataclasses."""
+    meta = type("Meta", (), {"dataclass": dataclass})
+    return type(f"{dataclass.__name__}Serializer", (DataclassSerializer,), {"Meta": meta})
+
+
+def shown(figures: Any) -> Response:
+    return Response(shape(type(figures))(figures).data)
 
 
 def id_field(**options: Any) -> serializers.IntegerField:

@@ -34,6 +34,11 @@ class Request(HttpRequest):
     is_owner: bool
 
 
+class IdField(forms.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=2**63 - 1, **options)
+
+
 def researcher_view(view: View) -> View:
     """For anyone signed in. A `UserError` becomes a message on the page that they came from."""
 
@@ -55,8 +60,11 @@ def researcher_view(view: View) -> View:
     return admin.site.admin_view(checked, cacheable=True)
 
 
-def campaign_view(view: View, *, owners_only: bool = False) -> View:
-    """Call `view(request, campaign, ...)`. Members read, owners also post, and others get a 404."""
+def campaign_view(view: View, *, owners_only: bool = False, viewers_post: bool = False) -> View:
+    """Call `view(request, campaign, ...)`. Members read, owners also post, and others get a 404.
+
+    `viewers_post` is for a view that changes nothing but the visitor's own rows.
+    """
 
     @researcher_view
     @wraps(view)
@@ -64,7 +72,8 @@ def campaign_view(view: View, *, owners_only: bool = False) -> View:
         campaigns = Campaign.objects.filter(pk=campaign_id)
         request.campaign = get_object_or_404(campaigns.visible_to(request.user))
         request.is_owner = campaigns.owned_by(request.user).exists()
-        if not request.is_owner and (owners_only or request.method not in ("GET", "HEAD")):
+        changes = request.method not in ("GET", "HEAD") and not viewers_post
+        if not request.is_owner and (owners_only or changes):
             raise PermissionDenied("Only an owner of the campaign can do this.")
         return view(request, request.campaign, **arguments)
 
@@ -132,3 +141,9 @@ def chosen(request: HttpRequest, choices: Any) -> Any:
     if (choice := choices.get(request.POST.get("do"))) is None:
         raise Http404("No such action.")
     return choice
+
+
+def show_link(request: HttpRequest, text: str, link: str) -> None:
+    """On the next page, show a link to be copied."""
+    messages.success(request, text)
+    messages.info(request, link, extra_tags="link")

@@ -1,21 +1,69 @@
-from importlib.util import find_spec
-
 from django.urls import include, path
 
-from cocoattr.dashboard import accounts, pictures
-from cocoattr.dashboard.pages import campaign_view, page, researcher_view
+from cocoattr.dashboard import (
+    accounts,
+    attributes,
+    campaigns,
+    configuration,
+    gold,
+    labels,
+    launch,
+    money,
+    pictures,
+    transfers,
+    words,
+    workers,
+)
 
 campaign = [
-    path("", campaign_view(lambda r, c: page(r, "base.html", "Overview")), name="overview"),
+    path("", campaigns.overview, name="overview"),
+    path("control/", campaigns.control, name="control"),
+    path("delete/", campaigns.delete, name="delete"),
+    path("log/", campaigns.log, name="log"),
+    path("settings/", configuration.settings, name="settings"),
+    path("members/", configuration.members, name="members"),
+    path("members/<int:member_id>/", configuration.member, name="member"),
+    path("import/", transfers.imports, name="imports"),
+    path("import/starter/", transfers.starter, name="starter"),
+    path("import/categories/", transfers.categories, name="categories"),
+    path("export/", transfers.exports, name="exports"),
+    path("export/<int:job_id>/file/", transfers.download, {"card": False}, name="download"),
+    path("export/<int:job_id>/card/", transfers.download, {"card": True}, name="card"),
+    path("words/", words.words, name="words"),
+    path("gold/", gold.gold, name="gold"),
+    path("gold/new/", gold.make, name="make_gold"),
+    path("gold/<int:grid>/delete/", gold.forget, name="forget_gold"),
+    path("launch/", launch.launch, name="launch"),
+    path("launch/simulate/", launch.simulate, name="simulate"),
+    path("launch/aim/", launch.aim, name="aim"),
+    path("labels/", labels.labels, name="labels"),
+    path("labels/<int:object_id>/", labels.instance, name="object"),
+    path("labels/<int:object_id>/<int:attribute_id>/", labels.correct, name="correct"),
     path("objects/<int:object_id>/<slug:size>.webp", pictures.crop, name="crop"),
+    path("attributes/", attributes.attributes, name="attributes"),
+    path("attributes/together/", attributes.cooccurrence, name="cooccurrence"),
+    path("attributes/change/", attributes.change, name="change"),
+    path("attributes/<int:attribute_id>/", attributes.attribute, name="attribute"),
+    path("attributes/<int:attribute_id>/examples/", attributes.example, name="example"),
+    path("workers/", workers.workers, name="workers"),
+    path("workers/make-do/", workers.make_do, name="make_do"),
+    path("workers/<int:worker_id>/", workers.worker, name="worker"),
+    path("reports/", workers.reports, name="reports"),
+    path("reports/<int:report_id>/", workers.report, name="report"),
+    path("money/", money.money, name="money"),
+    path("money/top-up/", money.top_up, name="top_up"),
+    path("money/unsettled/", money.unsettled, name="unsettled"),
+    path("money/payments/<int:payment_id>/", money.decide, name="decide"),
+    path("money/visits/<int:visit_id>/", money.visit, name="visit"),
+    path("money/ledger.csv", money.ledger_file, name="ledger_file"),
+    path("money/payroll.csv", money.payroll_file, name="payroll_file"),
+    path("", include("cocoattr.dashboard.recognition_urls")),
 ]
-if find_spec("cocoattr.dashboard.recognition_urls"):
-    campaign.append(path("", include("cocoattr.dashboard.recognition_urls")))
 
 app_name = "dashboard"
 urlpatterns = [
     path("signin/<int:user_id>/<slug:token>/", accounts.sign_in, name="sign_in"),
-    path("admin/", researcher_view(lambda r: page(r, "base.html", "Campaigns")), name="home"),
+    path("admin/", campaigns.home, name="home"),
     path("admin/account/", accounts.account, name="account"),
     path("admin/account/token/", accounts.token, name="token"),
     path("admin/campaigns/<int:campaign_id>/", include(campaign)),

@@ -1,4 +1,4 @@
-// What every dashboard page can do: refresh parts of itself, ask first, copy, tick a whole column.
+// What every dashboard page can do: refresh parts of itself, ask first, copy, tick a row or table.
 
 export async function fetchPage(address) {
   const reply = await fetch(address);
@@ -44,9 +44,8 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.dataset.all) {
-    for (const box of target.form.querySelectorAll(`[name=${target.dataset.all}]`)) {
-      box.checked = target.checked;
-    }
+  if ("all" in target.dataset) {
+    const scope = target.closest("tbody tr") ?? target.form;
+    for (const box of scope.querySelectorAll("[type=checkbox]")) box.checked = target.checked;
   }
 });

@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from django import template
+from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 from django.utils.html import format_html
 
@@ -66,3 +67,38 @@ def duration(seconds: float | None) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
+@register.filter
+def of(mapping: Any, key: Any) -> Any:
+    return mapping.get(key) if mapping else None
+
+
+@register.filter
+def negated(value: float) -> float:
+    return -value
+
+
+@register.filter
+def outcome(result: dict[str, Any]) -> str:
+    """The counts in a job's result, and whatever it skipped or ignored."""
+    parts = []
+    for name, value in result.items():
+        title = name.replace("_", " ")
+        if name == "bytes":
+            parts.append(filesizeformat(value))
+        elif type(value) is int and (value or not parts):
+            parts.append(f"{title}: {value:,}")
+        elif name in ("skipped", "photos", "left_out") and isinstance(value, dict) and value:
+            counts = (f"{n:,} {why.replace('_', ' ')}" for why, n in value.items())
+            parts.append(f"{title}: {', '.join(counts)}")
+        elif name == "ignored_columns" and value:
+            parts.append(f"{title}: {', '.join(value)}")
+    return " · ".join(parts)
+
+
+@register.filter
+def minutes(count: int) -> str:
+    """A round length of time, to follow "every"."""
+    size, unit = next(u for u in ((1440, "day"), (60, "hour"), (1, "minute")) if not count % u[0])
+    return unit if count == size else f"{count // size} {unit}s"
