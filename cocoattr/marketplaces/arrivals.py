@@ -40,7 +40,12 @@ def admit(adapter: PaidAdapter, batch: Batch, claim: Claim) -> Visit:
     reading = min(adapter.recruitment.reading_seconds, batch.seconds / 4)
     with transaction.atomic():
         worker = workers.join(batch.campaign, adapter.endpoint.marketplace, claim.worker)
-        Worker.objects.select_for_update(no_key=True).get(pk=worker.pk)
+        worker = Worker.objects.select_for_update(no_key=True).get(pk=worker.pk)
+        if not worker.welcome and not batch.invitee_id:
+            raise UserError(
+                f"There is no more work for you in this study. Please return it on {adapter.name}, "
+                "which does not count against you."
+            )
         visit = batch.visits.exclude(state=Visit.State.LEFT).get_or_create(
             batch=batch, worker=worker, external_id=claim.visit
         )[0]

@@ -12,8 +12,8 @@ from cocoattr.marketplaces.errors import Busy, MarketplaceError, Refused
 from cocoattr.marketplaces.models import Batch, Payment
 
 
-def _after_leases(count: float) -> datetime:
-    return timezone.now() + timedelta(seconds=count * settings.JOB_LEASE_SECONDS)
+def after_leases(count: float) -> datetime:
+    return timezone.now() + timedelta(seconds=count * settings.CALL_LEASE_SECONDS)
 
 
 def row_of(intent: Batch | Payment) -> Any:
@@ -27,7 +27,7 @@ def claim(intent: Batch | Payment, only_if: dict[str, Any], **changes: Any) -> b
     The claim outlasts a call's timeout, so whoever comes next, after a crash or an unanswered
     call, finds its effect already at the marketplace or knows that it had none.
     """
-    changes |= {"attempts": intent.attempts + 1, "retry_at": _after_leases(1)}
+    changes |= {"attempts": intent.attempts + 1, "retry_at": after_leases(1)}
     if not row_of(intent).filter(retry_at__lte=timezone.now(), **only_if).update(**changes):
         return False
     for name, value in changes.items():
@@ -42,7 +42,7 @@ def attempting(intent: Batch | Payment) -> Iterator[None]:
         yield
     except MarketplaceError as error:
         wait = {Busy: 0.1, Refused: 2}.get(type(error), 1)
-        row_of(intent).update(retry_at=_after_leases(wait), problem=str(error))
+        row_of(intent).update(retry_at=after_leases(wait), problem=str(error))
         raise
     intent.retry_at = timezone.now()
     row_of(intent).update(retry_at=intent.retry_at, problem="")

@@ -61,6 +61,8 @@ def steer(adapter: PaidAdapter, batch: Batch, listing: Listing | None) -> None:
         batch.refresh_from_db(fields=["wanted"])
         if batch.wanted != Batch.Wanted.OPEN:
             listing = adapter.look(batch)
+    elif batch.problem:  # The call that seemed to fail got through, or is no longer wanted.
+        attempts.row_of(batch).update(problem="")
     if batch.wanted != Batch.Wanted.OPEN:
         # A refusal means that its state has moved on, which the next look will show.
         with suppress(Refused):

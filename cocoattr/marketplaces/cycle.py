@@ -7,6 +7,7 @@ anywhere, or run beside another.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TypeVar
 
 from django.utils import timezone
 
@@ -15,6 +16,8 @@ from cocoattr.marketplaces import adapters, batches, groups, pay, paying, recrui
 from cocoattr.marketplaces.adapters.base import Listing, PaidAdapter, Shown
 from cocoattr.marketplaces.errors import MarketplaceError
 from cocoattr.marketplaces.models import Batch, Payment, Recruitment
+
+Row = TypeVar("Row")
 
 # A batch that only waits for the researcher's decision is read this often.
 SLOW_LOOK = timedelta(minutes=1)
@@ -39,7 +42,7 @@ class Round:
         else:
             self.failures = 0
 
-    def patiently(self, rows: list) -> Iterator:
+    def patiently(self, rows: list[Row]) -> Iterator[Row]:
         self.failures = 0
         return (row for row in rows if self.failures < MOST_FAILURES)
 
@@ -96,9 +99,7 @@ def run(campaign: Campaign) -> None:
     recruiting.plan(recruitment.campaign)
     turn.steer()
     turn.pay()
-    reading = pay.measured(campaign).reading_seconds if turn.listings else None
-    recruitment.problem = turn.problem
-    recruitment.reading_seconds = recruitment.reading_seconds if reading is None else reading
+    recruitment.problem, recruitment.reading_seconds = turn.problem, pay.reading_seconds(campaign)
     recruitment.save(update_fields=["problem", "reading_seconds"])
 
 

@@ -18,6 +18,7 @@ from cocoattr.marketplaces.models import GroupPlace, Payment, Recruitment, Visit
 
 LATELY = timedelta(hours=1)
 SAMPLED_HITS = 50
+WORKER_FIELDS = ("campaign", "external_id", "standing", "qualification", "revoked", "last_seen")
 
 
 def ensure(adapter: PaidAdapter, *groups: Group) -> None:
@@ -45,7 +46,7 @@ def changes(campaign: Campaign) -> list[tuple[Worker, Group, bool]]:
     sample = list(hits.waiting(campaign).values_list("closed_to", flat=True)[:SAMPLED_HITS])
     lately = timezone.now() - LATELY
     found = []
-    for worker in known:
+    for worker in known.only(*WORKER_FIELDS):
         was_barred = told.get((worker.pk, Group.BARRED), False) is not False
         if not worker.welcome or worker.pk in in_review:
             barred = True

@@ -6,5 +6,8 @@ from cocoattr.marketplaces import cycle
 
 
 @queue.duty(every=5)
-def tend(campaign: Campaign) -> None:
+def tend(campaign: Campaign) -> float | None:
     cycle.run(campaign)
+    # With nothing afoot, whatever the researcher does next will wake this duty.
+    busy = campaign.state == Campaign.State.RUNNING and campaign.stage != Campaign.Stage.DONE
+    return None if busy or campaign.batches.filter(settled=False).exists() else 60

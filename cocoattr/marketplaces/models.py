@@ -263,7 +263,7 @@ class Payment(Intent):
         SENDING = "sending", "Sent, not confirmed"
         PAID = "paid"
         UNKNOWN = "unknown", "Outcome unknown"
-        REVIEW = "review", "Submitted without the work"
+        REVIEW = "review", "For you to decide"
         HELD = "held", "Waiting for room in the budget"
         REFUSING = "refusing"
         UNPAID = "unpaid", "Refused or returned"

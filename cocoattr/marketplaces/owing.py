@@ -25,9 +25,17 @@ def share_done(visit: Visit) -> float:
     return min(1, sitting.expected_seconds / (sitting.allowance or 1))
 
 
+def _failed_here(visit: Visit) -> bool:
+    """Other places that the same worker was holding end the same way, but hold no work."""
+    sitting = visit.sitting
+    if not sitting or sitting.end != Sitting.End.FAILED_QUIZ:
+        return False
+    return bool(sitting.quiz_pages or sitting.pages)
+
+
 def only_failed_the_quiz(visit: Visit) -> bool:
     sitting = visit.sitting
-    return bool(sitting and sitting.end == Sitting.End.FAILED_QUIZ and not sitting.pages)
+    return bool(sitting and _failed_here(visit) and not sitting.pages)
 
 
 def payment(adapter: Adapter, visit: Visit, purpose: str, cents: int, **fields: Any) -> Payment:
@@ -53,10 +61,14 @@ def reward(adapter: PaidAdapter, visit: Visit) -> Payment:
         return known
     batch, sitting = visit.batch, visit.sitting
     owed = payment(adapter, visit, Payment.Purpose.REWARD, batch.cents, fee_cents=batch.fee_cents)
-    failed = bool(sitting and sitting.end == Sitting.End.FAILED_QUIZ)
-    if visit.asked_to_return:
+    # A visit that was given up for lost can turn up as submitted after all.
+    instead = visit.payments.filter(purpose=Payment.Purpose.COMPENSATION).exclude(state="unpaid")
+    instead.filter(state__in=["due", "held"], sent=None).update(state="unpaid", note="Submitted.")
+    if instead.exists():
+        owed.state, owed.note = Payment.State.REVIEW, "This visit was already compensated."
+    elif visit.asked_to_return:
         owed.state, owed.note = Payment.State.REVIEW, "Failed the quiz, and was asked to return."
-    elif share_done(visit) < 0.5 and not failed:
+    elif share_done(visit) < 0.5 and not _failed_here(visit):
         pages = sitting.pages if sitting else 0
         owed.state, owed.note = Payment.State.REVIEW, f"Submitted after {pages} pages of work."
     owed.save()

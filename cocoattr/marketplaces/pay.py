@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 from statistics import median
+from typing import Any
 
 from django.db.models import F, Sum
 
@@ -86,6 +87,15 @@ class Measured:
     cost_per_work_hour: Decimal | None
 
 
+def reading_seconds(campaign: Campaign) -> float:
+    """Median time of a visit spent off the pages: on the consent, and on the way back."""
+    timed = Visit.objects.filter(batch__campaign=campaign, reading_seconds__isnull=False)
+    times: list[Any] = list(
+        timed.order_by("-id").values_list("reading_seconds", flat=True)[:RECENT_VISITS]
+    )
+    return median(times) if len(times) >= FEWEST_VISITS else 0
+
+
 def measured(campaign: Campaign) -> Measured:
     """What recent paid visits cost, all in, and how much work they brought."""
     over = Visit.objects.filter(batch__campaign=campaign, sitting__status=Sitting.Status.CONFIRMED)
@@ -95,12 +105,11 @@ def measured(campaign: Campaign) -> Measured:
     payments = Payment.objects.filter(visit__in=visits).exclude(state=Payment.State.UNPAID)
     cents = payments.aggregate(cost=Sum(F("cents") + F("fee_cents"), default=0))["cost"]
     work = sum(sitting.expected_seconds for sitting in sittings)
-    reading = [visit.reading_seconds for visit in visits if visit.reading_seconds is not None]
     return Measured(
         sittings=len(sittings),
         quiz_takers=len({sitting.worker_id for sitting in sittings if sitting.quiz_pages}),
         quiz_failures=sum(sitting.end == Sitting.End.FAILED_QUIZ for sitting in sittings),
-        reading_seconds=median(reading) if len(reading) >= FEWEST_VISITS else 0,
+        reading_seconds=reading_seconds(campaign),
         work_seconds=work,
         cost=money.amount(cents),
         cost_per_work_hour=money.amount(round(cents * 3600 / work)) if work else None,

@@ -73,6 +73,7 @@ def _bonus(adapter: PaidAdapter, payment: Payment, carrier: Visit) -> None:
     late = timezone.now() - BONUS_PATIENCE
     waiting = attempts.row_of(payment)
     waiting.filter(state=State.SENDING, sent__lt=late).update(state=State.UNKNOWN)
+    waiting.filter(state=State.SENDING).update(retry_at=attempts.after_leases(1))
     waiting.filter(state=State.UNKNOWN).update(retry_at=timezone.now() + BONUS_PATIENCE)
 
 

@@ -15,7 +15,7 @@ from cocoattr.crowd import hits, kinds, pace
 from cocoattr.crowd.models import Assignment, Worker
 from cocoattr.jobs import queue
 from cocoattr.marketplaces import adapters, budget, pay
-from cocoattr.marketplaces.models import Batch, Payment, Recruitment, Visit
+from cocoattr.marketplaces.models import UNSETTLED, Batch, Payment, Recruitment, Visit
 
 Phase, Wanted = Recruitment.Phase, Batch.Wanted
 # A batch that nobody has come to for this long is closed. On MTurk, those who would come may
@@ -90,6 +90,8 @@ def problems(campaign: Campaign) -> list[str]:
     recruitment = Recruitment.of(campaign)
     stuck = campaign.batches.filter(settled=False).exclude(problem="")
     found = [recruitment.note, recruitment.problem, *stuck.values_list("problem", flat=True)]
+    failing = campaign.payments.filter(state__in=UNSETTLED).exclude(problem="")
+    found += failing.values_list("problem", flat=True).order_by().distinct()[:3]
     waiting = campaign.payments.filter(state__in=["unknown", "review", "held"])
     for state, count in waiting.values_list("state").annotate(Count("id")).order_by():
         found.append(f"Payments that need you ({Payment.State(state).label.lower()}): {count}.")
@@ -105,7 +107,8 @@ def plan(campaign: Campaign) -> None:
         _review(recruitment)
         live = list(_live(campaign))
         room = budget.room(recruitment)
-        over = not recruitment.recruiting or campaign.stage == Campaign.Stage.DONE
+        done = campaign.stage == Campaign.Stage.DONE and not work.seconds
+        over = done or not recruitment.recruiting
         for batch in live:
             # People already owed come before people not yet recruited.
             if over or room.held or room.left < 0 or _is_spent(recruitment, batch):

@@ -48,7 +48,7 @@ def unpaid(campaign: Campaign) -> list[Unpaid]:
             if not (visit.sitting and visit.sitting.pages):
                 continue
             why = "Their answers are saved, but the marketplace has no submission from them."
-            choices = ("compensate",)
+            choices = ("compensate", "dismiss")
         about = (visit.worker, visit.batch.amount, visit.batch.currency, why)
         found.append(Unpaid(*about, None, visit, choices))
     return found
@@ -94,17 +94,31 @@ def compensate(visit: Visit, user: Any = None) -> Payment:
     """
     campaign = visit.batch.campaign
     recruitment = Recruitment.lock(campaign)
-    visit.refresh_from_db()
-    theirs = visit.worker.visits
-    carrier = theirs.filter(state=Visit.State.SUBMITTED).last()
-    owed = owing.compensation(adapters.of(recruitment), visit, carrier=carrier)
-    if not owed or not visit.sitting or visit.sitting.status != Sitting.Status.VOID:
-        raise UserError("This visit has nothing left to compensate.")
+    owed = _unsubmitted(recruitment, visit)
     owing.promise(recruitment, owed)
-    if not carrier:
+    if not owed.carrier:
         _invite(recruitment, visit.worker)
     campaign.log(f"Compensated {visit.worker} with {owed.amount} {owed.currency}", user)
     queue.wake(campaign)
+    return owed
+
+
+@transaction.atomic
+def dismiss(visit: Visit, user: Any = None) -> None:
+    """Take a visit that never reached the marketplace off the list, unpaid: a made-up one, say."""
+    campaign = visit.batch.campaign
+    owed = _unsubmitted(Recruitment.lock(campaign), visit)
+    owed.state, owed.carrier, owed.fee_cents, owed.cents = State.UNPAID, None, 0, 0
+    owed.save()
+    campaign.log(f"Dismissed the unsubmitted work of {visit.worker}", user)
+
+
+def _unsubmitted(recruitment: Recruitment, visit: Visit) -> Payment:
+    visit.refresh_from_db()
+    carrier = visit.worker.visits.filter(state=Visit.State.SUBMITTED).last()
+    owed = owing.compensation(adapters.of(recruitment), visit, carrier=carrier)
+    if not owed or not visit.sitting or visit.sitting.status != Sitting.Status.VOID:
+        raise UserError("This visit has nothing left to settle.")
     return owed
 
 

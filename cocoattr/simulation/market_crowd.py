@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from django.conf import settings
 
+from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import handout, kinds, sittings, submissions, workers
 from cocoattr.crowd.models import Assignment, Sitting
@@ -52,13 +53,22 @@ def take_place(sandbox: Sandbox, campaign: Campaign, worker: str) -> str | None:
     return None
 
 
-def arrive(url: str) -> Visit:
+def arrive(sandbox: Sandbox, url: str) -> Visit | None:
+    """Come to our site. Someone who is turned away there gives their place back."""
     address = urlsplit(url)
     batch = Batch.objects.select_related("campaign").get(key=address.path.split("/")[-2])
     adapter = arrivals.adapter_for(batch)
     claim = adapter.claim(batch, dict(parse_qsl(address.query)))
     assert claim
-    return arrivals.admit(adapter, batch, claim)
+    try:
+        return arrivals.admit(adapter, batch, claim)
+    except UserError:
+        with sandbox.lock:
+            if adapter.sees_arrivals:
+                sandbox.prolific.give_back(claim.worker)
+            else:
+                sandbox.mturk.give_back(claim.visit, claim.worker)
+        return None
 
 
 def sit(sitting_id: int, answer: Answer) -> None:
@@ -95,9 +105,8 @@ def work(sandbox: Sandbox, campaign: Campaign, names: Sequence[str], answer: Ans
         worker = marketplace_id(campaign, name)
         if url := take_place(sandbox, campaign, worker):
             workers.join(campaign, campaign.marketplace, worker, name, simulated=True)
-            visit = arrive(url)
-            assert visit.sitting_id
-            sit(visit.sitting_id, answer)
-            hand_back(sandbox, visit)
-            done += 1
+            if (visit := arrive(sandbox, url)) and visit.sitting_id:
+                sit(visit.sitting_id, answer)
+                hand_back(sandbox, visit)
+                done += 1
     return done

@@ -15,7 +15,7 @@ def sandbox(settings):
 @pytest.fixture
 def launch(make_campaign, sandbox, settings, client):
     """Launch a campaign on a marketplace. Claims lapse at once, so that no test waits for one."""
-    settings.JOB_LEASE_SECONDS = 0
+    settings.CALL_LEASE_SECONDS = 0
     return lambda marketplace, **options: Market(
         make_campaign, sandbox, client, marketplace, **options
     )

@@ -135,8 +135,8 @@ class Visitor:
             if seconds:
                 Assignment.objects.filter(pk=assignment.pk).update(seconds=seconds)
             form = cast.ticks(self.answer(assignment.slots))
-            if assignment.kind == "discovery":
-                form = {"left": "furry"}
+            if not len(assignment.slots):  # Discovery, or a comparison of pairs.
+                form = {"left": "furry"} | {f"pair{at}": "left" for at in range(50)}
             response = self.market.client.post(f"{self.page}{assignment.pk}/submit", form)
             assert response.status_code == 200, response.text
         return self

@@ -5,8 +5,10 @@ from decimal import Decimal
 import pytest
 
 from cocoattr.crowd import sheets, workers
+from cocoattr.jobs.settling import settle
 from cocoattr.marketplaces import budget, earnings, launching, recruiting, settling
 from cocoattr.pipeline import lifecycle, stages
+from cocoattr.recognition import comparisons
 from tests.marketplaces.market import careless
 
 
@@ -47,6 +49,30 @@ def test_discovery_pages_work(launch, marketplace):
     market.visit("ada")
     market.tick()
     assert market.campaign.assignments.filter(kind="discovery", state="counted").exists()
+
+
+def test_economic_pages_work(launch, marketplace):
+    options = {"strategy": "distance", "questions": 1, "votes_needed": 1, "grid_objects": 10}
+    market = launch(marketplace, objects=24, seed_floor=3, **options)
+    for turn in range(3):
+        market.tick()
+        if visitor := market.visitor(f"worker {turn}"):
+            visitor.arrive().work().finish()
+        market.tick()
+        settle(market.campaign)
+    assert market.campaign.assignments.filter(kind="economic", state="counted").exists()
+
+
+def test_comparisons_work_even_after_labelling_has_finished(launch, marketplace):
+    market = launch(marketplace, objects=9, votes_needed=1, grid_objects=10)
+    market.visit("ada")
+    market.tick()
+    stages.advance(market.campaign)
+    assert market.campaign.stage == "done"
+    comparisons.request(market.campaign.attributes.first(), pairs=2)
+    market.visit("ben")
+    market.tick()
+    assert market.campaign.assignments.filter(kind=comparisons.KIND, state="counted").exists()
 
 
 def test_the_quiz_comes_first_and_only_once(launch, marketplace):

@@ -65,7 +65,8 @@ class Site:
         return HttpResponse(html, status=status)
 
     def notice(self, text: str, status: int = 200) -> HttpResponse:
-        return self.render("notice", status, text=text)
+        framed = self.request.path == "/mturk/externalSubmit"
+        return self.render("notice", status, text=text, framed=framed)
 
     def home(self) -> HttpResponse:
         turk, prolific = self.turk, self.prolific
