@@ -1,6 +1,8 @@
 """Adding or changing many rows at once, on SQLite and PostgreSQL."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.db import connection, models
@@ -30,13 +32,35 @@ def update(model: type[models.Model], fields: Sequence[str], rows: Sequence[Sequ
 
 
 def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[tuple]) -> None:
-    """Insert plain values. At hundreds of thousands of rows, `bulk_create` is ten times slower."""
+    """Insert plain values, many to a statement. Far quicker than Django's `bulk_create`."""
     quote = connection.ops.quote_name
-    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
+    table = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    on_sqlite, rows = connection.vendor == "sqlite", iter(rows)
+    blanks = f"({','.join(['?' if on_sqlite else '%s'] * len(columns))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        if connection.vendor == "postgresql":
-            from psycopg2.extras import execute_values
+        execute = connection.connection.execute if on_sqlite else cursor.execute
+        if on_sqlite:
+            # Room for the indexes, which would otherwise be written out again and again.
+            execute("PRAGMA cache_size=-64000")
+        while chunk := list(islice(rows, ROWS_AT_ONCE)):
+            if not on_sqlite and (text := _copy_text(chunk)):
+                cursor.copy_expert(f"COPY {table} FROM STDIN", io.BytesIO(text.encode()), 2**20)
+            else:
+                values = ",".join([blanks] * len(chunk))
+                execute(f"INSERT INTO {table} VALUES {values}", [*chain.from_iterable(chunk)])
 
-            execute_values(cursor.cursor, sql + "%s", rows, page_size=1000)
+
+def _copy_text(rows: list[tuple]) -> str:
+    """Rows in the text format of PostgreSQL's COPY; empty unless all are numbers and strings."""
+    columns: list[Iterable[str]] = []
+    for column in zip(*rows, strict=True):
+        types = set(map(type, column))
+        if types <= {int, float}:
+            columns.append(map(repr, column))
+        elif types == {str} and (text := "\0".join(column)).count("\0") < len(column):
+            for special, escaped in (("\\", r"\\"), ("\t", r"\t"), ("\n", r"\n"), ("\r", r"\r")):
+                text = text.replace(special, escaped)
+            columns.append(text.split("\0"))
         else:
-            cursor.cursor.executemany(sql + f"({', '.join(['%s'] * len(columns))})", rows)
+            return ""
+    return "\n".join(map("\t".join, zip(*columns, strict=True))) + "\n"

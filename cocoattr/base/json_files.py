@@ -20,13 +20,13 @@ def read_json_bytes(path: str | Path, name: str) -> memoryview:
     return memoryview(data)[3 if data.startswith(codecs.BOM_UTF8) else 0 :]
 
 
-def decode(data: Any, shape: Any, name: str, place: str = "") -> Any:
-    """Decode to `shape`, taking "12" and 12.0 for 12. `place` is where `data` lies in the file."""
+def decode(data: Any, shape: Any, name: str) -> Any:
+    """Decode to `shape`, taking "12" and 12.0 for 12."""
     try:
         return msgspec.json.decode(data, type=shape, strict=False)
     except msgspec.ValidationError as error:
         cause, _, path = str(error).partition(" - at `$")
-        where = (place + path.rstrip("`")).lstrip(".") or "top level"
+        where = path.rstrip("`").lstrip(".") or "top level"
         raise UserError(f"{name}, {where}: {cause}.") from None
     except msgspec.DecodeError as error:
         found = re.search(r"\(byte (\d+)\)", str(error))
@@ -34,7 +34,7 @@ def decode(data: Any, shape: Any, name: str, place: str = "") -> Any:
         line = before.count(b"\n") + 1
         cause = str(error) if len(data) else "the file is empty"
         raise UserError(
-            f"{name}, {place or f'line {line}'}: {cause}. It must be whole, valid JSON in UTF-8."
+            f"{name}, line {line}: {cause}. It must be whole, valid JSON in UTF-8."
         ) from None
     except UnicodeDecodeError:
         raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
@@ -48,7 +48,7 @@ def record_text(record: msgspec.Raw, name: str) -> str:
         text = str(record, "utf-8")
     except UnicodeDecodeError:
         raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
-    if text.count("[") + text.count("{") > MAX_DEPTH:
+    if len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:
         depth = 0
         for token in re.findall(r'"(?:[^"\\]|\\.)*+"|([\[\]{}])', text):
             depth += (token in ("[", "{")) - (token in ("]", "}"))

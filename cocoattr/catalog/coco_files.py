@@ -27,6 +27,7 @@ PAPER_CATEGORIES = (
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,99}")
 
 Id = int | float | str
+Part = list[Raw] | dict[str, Raw] | str | int | float | bool | None
 Side = Annotated[float, Meta(ge=0, le=1e6)]
 
 
@@ -60,6 +61,12 @@ class CocoAnnotation(Struct, gc=False):
     record: Any = None
 
 
+class _Instances(Struct):
+    images: list[CocoImage]
+    annotations: list[CocoAnnotation]
+    categories: list[CocoCategory]
+
+
 @dataclass
 class CocoFile:
     """The annotations worth labelling. Each `record` is the entry's JSON, as the file has it."""
@@ -68,8 +75,8 @@ class CocoFile:
     checksum: str
     header: str
     licences: dict[str, str]
-    categories: dict[str, CocoCategory] = field(default_factory=dict)
-    images: dict[str, CocoImage] = field(default_factory=dict)
+    categories: dict[Id, CocoCategory] = field(default_factory=dict)
+    images: dict[Id, CocoImage] = field(default_factory=dict)
     annotations: list[CocoAnnotation] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
 
@@ -89,28 +96,30 @@ def read_coco(path: str | Path, name: str, categories: str, min_size: float) -> 
     if not 0 <= min_size <= 1e6:
         raise UserError("The minimum size is a number of pixels from 0 to 1,000,000.")
     data = json_files.read_json_bytes(path, name)
-    parts = json_files.decode(data, dict[str, Raw], name)
-    for key in ("images", "annotations", "categories"):
+    parts = json_files.decode(data, dict[str, Part], name)
+    for key in _Instances.__struct_fields__:
         if key not in parts:
             raise UserError(
                 f'{name} has no "{key}" list, so it is not a COCO instance file. '
                 "COCO's own are named like instances_val2017.json."
             )
-    all_categories = _by_id(parts.pop("categories"), CocoCategory, name, "categories")
-    all_images = _by_id(parts.pop("images"), CocoImage, name, "images")
-    records = json_files.decode(parts.pop("annotations"), list[Raw], name, "annotations")
+    # The second pass decodes the few fields that we use; the first kept each entry's text.
+    entries = json_files.decode(data, _Instances, name)
+    all_categories = _by_id(entries.categories, parts.pop("categories"), name, "categories")
+    all_images = _by_id(entries.images, parts.pop("images"), name, "images")
+    records = parts.pop("annotations")
     header = json_files.record_text(Raw(msgspec.json.encode(parts)), name)
     licences = {
         id_text(each.get("id")): _words(each, "name url") for each in listed_licences(header)
     }
     file = CocoFile(name, f"{len(data)}-{zlib.crc32(data):08x}", header, licences)
-    for category in all_categories.values():
+    for category in entries.categories:
         category.name, group = tidy(category.name), tidy(category.supercategory or "")
         category.supercategory = "" if group.lower() == "none" else group
         if not category.name or "\0" in category.name + group:
             raise UserError(f"{name}, category {category.id}: its name is empty or has a NUL.")
-    chosen = _chosen(list(all_categories.values()), categories, name)
-    _select(file, records, all_images, all_categories, chosen, min_size**2)
+    chosen = _chosen(entries.categories, categories, name)
+    _select(file, entries.annotations, records, all_images, all_categories, chosen, min_size**2)
     return file
 
 
@@ -138,14 +147,14 @@ def _words(record: dict[str, Any], keys: str) -> str:
     return tidy(text.replace("\0", ""))[:300]
 
 
-def _by_id(part: Raw, shape: Any, name: str, place: str) -> dict[str, Any]:
+def _by_id(decoded: list[Any], records: list[Raw], name: str, place: str) -> dict[Id, Any]:
+    """Entries under their id both as written and as text, which becomes their `id`."""
     entries = {}
-    decoded = json_files.decode(part, list[shape], name, place)
-    records = json_files.decode(part, list[Raw], name, place)
     for index, (entry, record) in enumerate(zip(decoded, records, strict=True)):
-        entry.id, entry.record = id_text(entry.id), record
+        written, entry.id, entry.record = entry.id, id_text(entry.id), record
         if entries.setdefault(entry.id, entry) is not entry:
             raise UserError(f"{name}, {place}[{index}]: id {quoted(entry.id)} is used twice.")
+        entries[written] = entry
     return entries
 
 
@@ -166,58 +175,56 @@ def _chosen(present: Sequence[CocoCategory], categories: str, name: str) -> set[
 
 def _select(
     file: CocoFile,
+    entries: list[CocoAnnotation],
     records: list[Raw],
-    images: dict[str, CocoImage],
-    categories: dict[str, CocoCategory],
+    images: dict[Id, CocoImage],
+    categories: dict[Id, CocoCategory],
     chosen: set[Id],
     min_area: float,
 ) -> None:
     def bad(index: int, cause: str) -> UserError:
         return UserError(f"{file.name}, annotations[{index}]: {cause}")
 
-    decode = msgspec.json.Decoder(CocoAnnotation, strict=False).decode
     seen: set[str] = set()
-    for index, record in enumerate(records):
-        try:
-            entry = decode(record)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            entry = json_files.decode(record, CocoAnnotation, file.name, f"annotations[{index}]")
-        category = categories.get(id_text(entry.category_id))
+    other_category = crowd = small = no_box = 0
+    for index, entry in enumerate(entries):
+        category = categories.get(entry.category_id) or categories.get(id_text(entry.category_id))
         if category is None:
             raise bad(index, f"category_id {entry.category_id!r:.50} is not among the categories.")
         if category.id not in chosen:
-            file.skipped["other_category"] += 1
+            other_category += 1
             continue
-        image = images.get(id_text(entry.image_id))
+        if entry.iscrowd:
+            crowd += 1
+            continue
+        if entry.area and entry.area <= min_area:
+            small += 1
+            continue
+        image = images.get(entry.image_id) or images.get(id_text(entry.image_id))
         if image is None:
             raise bad(index, f"image_id {entry.image_id!r:.50} is not among the images.")
-        if entry.iscrowd:
-            file.skipped["crowd"] += 1
-            continue
-        box = entry.bbox or _box_around_mask(record)
+        box = entry.bbox or _box_around_mask(records[index])
         if len(box) != 4 or not math.isfinite(sum(box)):
             raise bad(index, "bbox must be four numbers: x, y, width and height.")
         x, y, width, height = box
-        if entry.area and entry.area <= min_area:
-            file.skipped["small"] += 1
-        elif min(width, height, x + width, y + height) <= 0 or (
-            x >= (image.width or math.inf) or y >= (image.height or math.inf)
-        ):
-            file.skipped["no_box"] += 1
+        across, down = image.width or math.inf, image.height or math.inf
+        if not (width > 0 and height > 0 and -width < x < across and -height < y < down):
+            no_box += 1
         elif not entry.area and width * height <= min_area:
-            file.skipped["small"] += 1
+            small += 1
         else:
             id_ = id_text(entry.id)
             if id_ in seen:
                 raise bad(index, f"id {quoted(id_)} is used twice. Give each annotation its own.")
-            if not 0 < len(id_) <= 100 or "\0" in id_ + image.file_name:
+            if not 0 < len(id_) <= 100 or "\0" in id_ or "\0" in image.file_name:
                 raise bad(index, "its id is empty or too long, or it or its file_name has a NUL.")
             seen.add(id_)
             entry.id, entry.image_id, entry.category_id = id_, image.id, category.id
-            entry.bbox, entry.record = box, record
+            entry.bbox, entry.record = box, records[index]
             file.annotations.append(entry)
-            file.images[str(image.id)] = image
-            file.categories[str(category.id)] = category
+            file.images[image.id] = image
+            file.categories[category.id] = category
+    file.skipped += Counter(other_category=other_category, crowd=crowd, small=small, no_box=no_box)
 
 
 def _box_around_mask(record: Raw) -> tuple[float, ...]:

@@ -15,7 +15,7 @@ from cocoattr.base.progress import Progress, silent
 from cocoattr.base.tables import fold
 from cocoattr.catalog import imports, photos
 from cocoattr.catalog.categories import ensure_categories
-from cocoattr.catalog.coco_files import CocoAnnotation, CocoFile, id_text, read_coco
+from cocoattr.catalog.coco_files import CocoAnnotation, CocoFile, Id, id_text, read_coco
 from cocoattr.catalog.models import BOX_FIELDS, Annotation, Campaign, Image, Object, Source
 from cocoattr.catalog.photo_files import Checked, folders_for
 
@@ -44,7 +44,7 @@ def import_coco(
     file = read_coco(path, name or str(path), categories, min_size)
     place = Path(name) if name else Path(path).absolute()
     split = split or _guess_split(place)
-    outcomes: dict[str, photos.Outcome] = {}
+    outcomes: dict[Id, photos.Outcome] = {}
     if folder:
         found = photos.check_all(
             folders_for(folder, split),
@@ -71,7 +71,7 @@ def _guess_split(path: Path) -> str:
 
 
 def _store(
-    campaign: Campaign, file: CocoFile, outcomes: dict[str, photos.Outcome], name: str, split: str
+    campaign: Campaign, file: CocoFile, outcomes: dict[Id, photos.Outcome], name: str, split: str
 ) -> int:
     known = ensure_categories(
         campaign,
@@ -80,7 +80,7 @@ def _store(
             for category in file.categories.values()
         ),
     )
-    category_ids: dict[Any, int] = {
+    category_ids: dict[Id, int] = {
         key: known[fold(category.name)].pk for key, category in file.categories.items()
     }
     source = campaign.sources.filter(checksum=file.checksum).first()
@@ -93,8 +93,8 @@ def _store(
     source = source or imports.new_source(
         campaign, name, split=split, checksum=file.checksum, coco=file.header
     )
-    image_ids: dict[Any, int] = {key: image.pk for key, image in matched.items()}
-    keys = [str(key) for key in dict.fromkeys(a.image_id for a in new) if key not in image_ids]
+    image_ids: dict[Id, int] = {key: image.pk for key, image in matched.items()}
+    keys = [key for key in dict.fromkeys(a.image_id for a in new) if key not in image_ids]
     image_ids.update(zip(keys, _add_images(source, file, keys, outcomes), strict=True))
     owner = (campaign.pk, source.pk)
     object_ids = imports.insert_for_ids(
@@ -112,11 +112,11 @@ def _store(
 
 
 def _add_images(
-    source: Source, file: CocoFile, keys: list[str], outcomes: dict[str, photos.Outcome]
+    source: Source, file: CocoFile, keys: list[Id], outcomes: dict[Id, photos.Outcome]
 ) -> list[int]:
     waiting, ok = Image.Status.WAITING.value, Image.Status.OK.value
 
-    def row(key: str) -> tuple:
+    def row(key: Id) -> tuple:
         image, outcome = file.images[key], outcomes.get(key)
         if isinstance(outcome, Checked):
             photo = (outcome.width, outcome.height, ok, "", outcome.path, outcome.digest)
@@ -140,10 +140,10 @@ def _identity(category_id: int, box: Sequence[float]) -> tuple[int, ...]:
 def _match(
     campaign: Campaign,
     file: CocoFile,
-    category_ids: dict[Any, int],
-    outcomes: dict[str, photos.Outcome],
+    category_ids: dict[Id, int],
+    outcomes: dict[Id, photos.Outcome],
     source: Source | None,
-) -> tuple[dict[str, Image], list[CocoAnnotation]]:
+) -> tuple[dict[Id, Image], list[CocoAnnotation]]:
     """The file's images that the campaign has already, and the annotations that it lacks.
 
     Photos are the same when their bytes are. Until both are at hand a name alone proves nothing
@@ -164,7 +164,7 @@ def _match(
     for annotation, identity in zip(file.annotations, identities, strict=True):
         arriving[annotation.image_id].add(identity)
 
-    same: dict[Any, list[Image]] = {}
+    same: dict[Id, list[Image]] = {}
     for key, entry in file.images.items():
         outcome = outcomes.get(key)
         digest = outcome.digest if isinstance(outcome, Checked) else ""

@@ -1,4 +1,9 @@
-"""What a campaign labels: images, their objects, and the vocabulary."""
+"""What a campaign labels: images, their objects, and the vocabulary.
+
+Images, objects and annotations have no foreign-key constraints in the database. PostgreSQL checks
+those row by row, which takes longer than all the rest of a large import. Only imports write these
+rows, each in one transaction that holds the campaign.
+"""
 
 from django.db import models
 
@@ -57,8 +62,10 @@ class Image(models.Model):
         CORRUPT = "corrupt"
         WITHDRAWN = "withdrawn"
 
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="images")
-    source = models.ForeignKey(Source, models.CASCADE, related_name="images")
+    campaign = models.ForeignKey(
+        Campaign, models.CASCADE, related_name="images", db_index=False, db_constraint=False
+    )
+    source = models.ForeignKey(Source, models.CASCADE, related_name="images", db_constraint=False)
     file_name = models.TextField()
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
@@ -89,10 +96,18 @@ class ObjectQuerySet(models.QuerySet["Object"]):
 
 
 class Object(models.Model):
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="instances")
-    source = models.ForeignKey(Source, models.CASCADE, related_name="instances")
-    image = models.ForeignKey(Image, models.CASCADE, null=True, related_name="instances")
-    category = models.ForeignKey(Category, models.CASCADE, related_name="instances")
+    campaign = models.ForeignKey(
+        Campaign, models.CASCADE, related_name="instances", db_constraint=False
+    )
+    source = models.ForeignKey(
+        Source, models.CASCADE, related_name="instances", db_constraint=False, db_index=False
+    )
+    image = models.ForeignKey(
+        Image, models.CASCADE, null=True, related_name="instances", db_constraint=False
+    )
+    category = models.ForeignKey(
+        Category, models.CASCADE, related_name="instances", db_constraint=False
+    )
     annotation_id = models.CharField(max_length=100)
     # The box in the image's pixels. It is empty for an object without a photo.
     x = models.FloatField(default=0)
@@ -106,7 +121,7 @@ class Object(models.Model):
 class Annotation(models.Model):
     """An object's JSON record, mask included. It lies apart so that scans of objects stay small."""
 
-    object = models.OneToOneField(Object, models.CASCADE, primary_key=True)
+    object = models.OneToOneField(Object, models.CASCADE, primary_key=True, db_constraint=False)
     coco = models.TextField()
 
 
