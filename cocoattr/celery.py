@@ -14,7 +14,7 @@ KEPT_FOR_QUICK_JOBS = 2
 
 def configuration() -> dict[str, Any]:
     return {
-        "broker_url": settings.REDIS_URL or "memory://",
+        "broker_url": settings.REDIS_URL or "memory://localhost/",
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         "task_always_eager": not settings.REDIS_URL,

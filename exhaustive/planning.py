@@ -23,15 +23,18 @@ from exhaustive.models import SeedState
 
 def advance(campaign: Campaign, share: float | None = None, floor: int | None = None) -> bool:
     """Post the grids that a seed of this size needs. True once it needs none."""
-    if hits.unfinished(campaign, Grid.name):
-        return False
     share = campaign.seed_share if share is None else share
     floor = campaign.seed_floor if floor is None else floor
     state, _ = SeedState.objects.get_or_create(campaign=campaign)
-    if state.complete_as_of == _summary(campaign, share, floor):
+    if state.complete_as_of and state.complete_as_of == _summary(campaign, share, floor):
         return True
+    if hits.unfinished(campaign, Grid.name):
+        return False
     mine = SeedState.objects.filter(pk=state.pk, round=state.round)
-    if not mine.update(round=F("round") + 1) or hits.unfinished(campaign, Grid.name):
+    if not mine.update(round=F("round") + 1, complete_as_of=""):
+        return False
+    # Whoever held the last round may have posted just before losing it.
+    if hits.unfinished(campaign, Grid.name):
         return False
     mine = SeedState.objects.filter(pk=state.pk, round=state.round + 1)
     seed.sample(campaign, share, floor)

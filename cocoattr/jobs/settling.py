@@ -30,9 +30,10 @@ def settle(campaign: Campaign) -> None:
         once = Q(recurring=False) & (Q(state=Job.State.RUNNING) | Q(due__lte=now))
         if not jobs.filter(unrun | once | Q(again=True)).exists():
             return
+        if tasks.app.conf.task_always_eager:
+            continue
         if jobs.filter(Q(state=Job.State.RUNNING) | Q(finished__gt=alive)).exists():
             alive = now
         elif (now - alive).total_seconds() > NO_WORKER_SECONDS:
             raise UserError("No Celery worker is taking jobs. Run: celery -A cocoattr worker")
-        if not tasks.app.conf.task_always_eager:
-            time.sleep(0.05)
+        time.sleep(0.05)

@@ -1,4 +1,6 @@
 // Working a page without a mouse. templates/crowd/page.html describes the markup.
+const BETWEEN_WORDS = /(^|,)\s*$/;
+
 export function listenToKeys(form) {
   const groups = [...form.querySelectorAll("[data-group]")];
   const submit = document.getElementById("submit");
@@ -33,10 +35,9 @@ export function listenToKeys(form) {
     else if (event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
     else if (key === "Enter" && target.matches("button, a, summary, textarea")) return;
     else if (key === "Enter") moveGroup(event.shiftKey ? -1 : 1);
-    else if (key === "+" || (key === "=" && !typing)) {
-      const near = target.closest(".tile, [data-group]") ?? current;
+    else if (typing ? key === "+" && BETWEEN_WORDS.test(target.value) : "+=".includes(key)) {
       if (target.matches("textarea")) return;
-      near.querySelector(".enlarge")?.click();
+      (target.closest(".tile, [data-group]") ?? current).querySelector(".enlarge")?.click();
     } else if (typing || (target.matches("[type=radio]") && key.startsWith("Arrow"))) return;
     else if (key === "ArrowDown" || key === "ArrowUp") moveGroup(key === "ArrowUp" ? -1 : 1);
     else if (key === "ArrowRight" || key === "ArrowLeft") moveInput(key === "ArrowLeft" ? -1 : 1);
