@@ -1,0 +1,18 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from cocoattr.base import commands
+from cocoattr.pipeline import backups
+
+
+class Command(commands.Command):
+    help = "Save the whole installation to one file. Campaigns may keep running."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file")
+
+    def run(self, **options: Any) -> Mapping[str, Any]:
+        with self.progress() as progress:
+            return backups.backup(options["file"], progress)
