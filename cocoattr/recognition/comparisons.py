@@ -60,6 +60,12 @@ def withdraw(campaign: Campaign, user: Any = None) -> None:
         campaign.log("Withdrew the comparisons that nobody had taken.", user)
 
 
+def withdraw_retired(campaign: Campaign) -> None:
+    """Stop paying for comparisons on attributes that were retired since they were asked for."""
+    for pk in campaign.attributes.filter(retired=True).values_list("id", flat=True):
+        hits.waiting(campaign, KIND).filter(payload__attribute=pk).update(places=0, withdrawn=True)
+
+
 def status(campaign: Campaign) -> dict[str, int]:
     """Pages of comparisons that are answered, and places that still wait for a worker."""
     waiting = hits.waiting(campaign, KIND).aggregate(places=Sum("places"))["places"]

@@ -1,11 +1,16 @@
-"""Training in the background."""
+"""Background work: training, and the upkeep of comparisons."""
 
 from typing import Any
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.jobs import queue
 from cocoattr.jobs.models import Job
-from cocoattr.recognition import training
+from cocoattr.recognition import comparisons, training
+
+
+@queue.duty(every=30)
+def withdraw_retired(campaign: Campaign) -> None:
+    comparisons.withdraw_retired(campaign)
 
 
 @queue.job(long=True)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import kinds, tokens
-from cocoattr.recognition import comparisons, index, training
+from cocoattr.recognition import comparisons, index, jobs, training
 from tests.cast import Person
 
 
@@ -43,6 +43,15 @@ def test_a_pair_is_asked_once_however_often_more_are_requested(running):
     assert comparisons.request(running.red, 50)["pairs"] == 2
     with pytest.raises(UserError, match="No new pair"):
         comparisons.request(running.red, 1)
+
+
+def test_comparisons_on_a_retired_attribute_are_no_longer_bought(running):
+    for attribute in (running.red, running.blue):
+        comparisons.request(attribute, 10)
+    running.campaign.attributes.filter(name="red").update(retired=True)
+    jobs.withdraw_retired(running.campaign)
+    assert comparisons.status(running.campaign)["waiting"] == 3
+    assert Person(running.campaign, "a").take().hit.payload["attribute"] == running.blue.pk
 
 
 def test_every_pair_needs_an_answer_unless_an_image_is_reported(running):

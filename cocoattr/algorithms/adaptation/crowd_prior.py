@@ -18,7 +18,7 @@ AXES = 48
 # The plain guess, as variances on a scale where no is -1 and yes is +1.
 LENIENCY, CONFORMITY, TASTE = 0.15, 0.1, 0.3
 GUESS_IN_RATERS = 100  # the guess weighs as much as this many fully known raters
-EM_STEPS = 10
+EM_STEPS, OPPONENT_STEPS = 10, 20
 RIDGES = np.logspace(-2, 3, 16)
 MIN_NOISE = 0.05
 
@@ -39,9 +39,11 @@ def fit_prior(rows: NDArray, votes: Judgements, rater: NDArray) -> CrowdPrior:
     Votes of `ANONYMOUS` shape the consensus, but say nothing of how people differ.
     """
     pair = votes.is_pair
-    # A comparison counts for its first image and against its second (a Borda count).
+    # A comparison counts for its first image and against its second.
     voted, image = np.unique(np.r_[votes.first, votes.second[pair]], return_inverse=True)
     said = np.r_[votes.sign, -votes.sign[pair]]
+    if pair.any():
+        said += _opponents(image, said, pair)
     seen = rows[voted].astype(np.float64)
     count, total = np.bincount(image), np.bincount(image, said)
     spare = len(said) - len(voted)
@@ -104,6 +106,21 @@ def most_telling(
     surprise = np.exp(-(z**2) - log_ndtr(z) - log_ndtr(-z))
     gain = np.sum(moved @ ((images.T * doubt) @ images) * moved, axis=1) * surprise / variance
     return np.argsort(-gain, kind="stable")
+
+
+def _opponents(image: NDArray, said: NDArray, pair: NDArray) -> NDArray:
+    """Per entry, the least-squares score of the image it was compared with, or 0 if alone.
+
+    Beating a strong image says more than beating a weak one.
+    """
+    compared = np.r_[np.flatnonzero(pair), np.arange(len(pair), len(image))]
+    opponent = np.roll(image[compared], len(compared) // 2)
+    count = np.bincount(image) + 1
+    score, bonus = np.zeros(len(count)), np.zeros(len(image))
+    for _ in range(OPPONENT_STEPS):
+        score = (score + np.bincount(image, said + bonus) / count) / 2
+        bonus[compared] = score[opponent]
+    return bonus
 
 
 def _ridge(rows: NDArray, target: NDArray, weight: NDArray) -> tuple[NDArray, NDArray, NDArray]:
