@@ -9,7 +9,17 @@ import numpy as np
 
 from cocoattr.algorithms import packing
 from cocoattr.algorithms.ela import Ela
-from cocoattr.algorithms.planning import Objects, Reason, Round, Scores, Settings, State, luck
+from cocoattr.algorithms.planning import (
+    Estimate,
+    Objects,
+    Reason,
+    Round,
+    Scores,
+    Settings,
+    State,
+    luck,
+    panel_reference,
+)
 from cocoattr.algorithms.votes import YES, Array
 from cocoattr.algorithms.workers import Tally, agreement, rows_of
 
@@ -37,15 +47,13 @@ class FixedPlanner:
     @classmethod
     def fit(cls, seed: Objects, settings: Settings) -> FixedPlanner:
         labels = seed.majority(settings.votes_needed)
-        families, curves = _held_out_curves(labels, seed, settings)
         tally = agreement(seed.votes, *seed.counts()).capped(40)
         return cls(
             {
                 "labels": labels,
                 "category": seed.category,
                 "supercategory": seed.supercategory,
-                "families": families,
-                "curves": curves,
+                **_held_out_curves(labels, seed, settings),
                 "workers": tally.workers,
                 "tally": tally.counts,
             }
@@ -125,10 +133,34 @@ class FixedPlanner:
         pages.sort(key=lambda page: -len(page.objects))
         pages = packing.affordable(pages, settings.page_size, slots_left)
         finished = None if pages or busy.any() else "budget" if len(rows) else "target"
-        return Round(pages, state, finished, None, float(left.sum() * settings.votes_needed))
+        return Round(
+            pages,
+            state,
+            finished,
+            self._estimate(records, settings),
+            float(left.sum() * settings.votes_needed),
+        )
 
-    def estimate(self, scores: Scores, settings: Settings, state: State) -> None:
-        return None
+    def estimate(self, scores: Scores, settings: Settings, state: State) -> Estimate | None:
+        return self._estimate(scores.records, settings)
+
+    def _estimate(self, records: Array, settings: Settings) -> Estimate | None:
+        """What the same numbers of questions found on the held-out seed objects."""
+        stored = self._stored
+        if not len(records) or not stored["found"].any():
+            return None
+        family = rows_of(stored["families"], records["supercategory"])
+        found = stored["found"][family, records["answered"]].sum()
+        recall = float(found / max(stored["found"][family, -1].sum(), 1e-9))
+        positives, variance = (
+            stored["found"][-1, -1],
+            stored["variance"][records["answered"]].mean(),
+        )
+        # Never less than binomial chance, which a handful of held-out objects could understate.
+        variance = max(variance, positives * max(recall * (1 - recall), 0.01))
+        reach = 1.96 * np.sqrt(variance * (1 / stored["held_out"] + 1 / len(records))) / positives
+        interval = max(recall - float(reach), 0.0), min(recall + float(reach), 1.0)
+        return Estimate(recall, interval, 1.0, panel_reference(settings.votes_needed))
 
 
 def asking_order(ela: Ela, objects: Objects, truth: Array, settings: Settings) -> Array:
@@ -159,22 +191,35 @@ def asking_order(ela: Ela, objects: Objects, truth: Array, settings: Settings) -
     return asked_at
 
 
-def _held_out_curves(labels: Array, seed: Objects, settings: Settings) -> tuple[Array, Array]:
-    """Mean recall after 1, 2, ... questions: a row per supercategory, and a last one for all."""
+def _held_out_curves(labels: Array, seed: Objects, settings: Settings) -> dict[str, Array]:
+    """How held-out seed objects fare: a row per supercategory, and a last one for all.
+
+    `curves` is the paper's mean recall after 1, 2, ... questions, and `found` the mean count of
+    positives found after 0, 1, ... `variance` is that of an object's count around its due share.
+    """
     positive = (labels == YES) & settings.active(seed.attributes)
     order = np.argsort(luck(seed.ids, 1, settings.random_seed).ravel())
     held = order[: min(int(HELD_OUT_SHARE * len(seed)), MOST_HELD_OUT)]
     rest = order[len(held) :]
     held = held[positive[held].any(axis=1)]
-    if not len(held):
-        return np.zeros(0, np.int64), np.zeros((1, seed.attributes))
-    ela = Ela(labels[rest], seed.category[rest], seed.supercategory[rest])
-    asked_at = asking_order(ela, seed.take(held), labels[held], settings) * positive[held]
-    found = np.array([np.bincount(row, minlength=seed.attributes + 1)[1:] for row in asked_at])
-    recall = found.cumsum(axis=1) / found.sum(axis=1, keepdims=True)
+    found = np.zeros((max(len(held), 1), seed.attributes + 1))
+    if len(held):
+        ela = Ela(labels[rest], seed.category[rest], seed.supercategory[rest])
+        asked_at = asking_order(ela, seed.take(held), labels[held], settings)
+        row, attribute = np.nonzero(positive[held])
+        found[row, asked_at[row, attribute]] = 1
+    found = found.cumsum(axis=1)
     families = np.unique(seed.supercategory[held])
-    curves = [recall[seed.supercategory[held] == family].mean(axis=0) for family in families]
-    return families, np.array([*curves, recall.mean(axis=0)])
+    groups = [*(seed.supercategory[held] == family for family in families), slice(None)]
+    recall = found[:, 1:] / np.maximum(found[:, -1:], 1)
+    due = found[:, -1:] * found.sum(axis=0) / max(found[:, -1].sum(), 1)
+    return {
+        "families": families,
+        "curves": np.array([recall[group].mean(axis=0) for group in groups]),
+        "found": np.array([found[group].mean(axis=0) for group in groups]),
+        "variance": ((found - due) ** 2).mean(axis=0),
+        "held_out": np.array(len(held)),
+    }
 
 
 def _history(objects: Objects, labels: Array, answered: Array) -> Array:

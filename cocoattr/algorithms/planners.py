@@ -12,6 +12,7 @@ from cocoattr.algorithms.workers import Tally
 from cocoattr.base.errors import UserError
 
 FORMAT = 1
+REFIT_ANSWERS = 4
 
 
 def fit(
@@ -27,11 +28,26 @@ def fit(
         raise UserError("The seed has no labels to learn from. Label or import some first.")
     if settings.strategy != "learned":
         return FixedPlanner.fit(seed, settings)
-    gold = gold or Tally.none()
-    planner = fitting.fit(seed, settings, gold)
-    if economic is not None and len(economic.votes):
-        planner = fitting.refit(planner, seed, economic, settings, gold)
-    return planner
+    planner = fitting.fit(seed, settings, gold or Tally.none())
+    return planner if economic is None else refit(planner, seed, economic, settings, gold)
+
+
+def refit(
+    planner: Planner, seed: Objects, economic: Objects, settings: Settings, gold: Tally | None
+) -> Planner:
+    """What `fit` gives with these economic objects, faster, from a planner of the same seed."""
+    if not isinstance(planner, LearnedPlanner) or not len(economic.votes):
+        return planner
+    return fitting.refit(planner, seed, economic, settings, gold or Tally.none())
+
+
+def refit_due(settings: Settings, objects: int, answers: int, answers_at_last_fit: int) -> bool:
+    """Whether to fit again, given counts of economic objects and of their answers.
+
+    That is first at REFIT_ANSWERS answers an object, then each time the answers have doubled.
+    """
+    due = max(REFIT_ANSWERS * objects, 2 * answers_at_last_fit, 2000)
+    return settings.strategy == "learned" and answers >= due
 
 
 def dump(planner: Planner) -> bytes:

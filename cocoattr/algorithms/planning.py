@@ -165,6 +165,11 @@ class Estimate:
     attribute_interval: Array | None = None  # (attributes, 2)
 
 
+def panel_reference(votes: int) -> str:
+    panel = "one worker" if votes == 1 else f"a majority of {votes} workers"
+    return f"the attributes that {panel}, asked everything, would tick"
+
+
 @dataclass(frozen=True)
 class Round:
     pages: list[Page]

@@ -141,14 +141,22 @@ class Workforce:
 class Simulation:
     """One campaign's economic stage. `run` may be called again, with a higher target or budget."""
 
-    def __init__(self, scenario: Scenario, settings: Settings, planner: Planner | None = None):
+    def __init__(
+        self,
+        scenario: Scenario,
+        settings: Settings,
+        planner: Planner | None = None,
+        *,
+        refits: bool = True,
+    ) -> None:
         started = time.perf_counter()
         self.scenario, self.objects = scenario, scenario.objects
         self.planner = planner or planners.fit(scenario.seed, scenario.fitting(settings))
         self.planner_seconds = time.perf_counter() - started
         self.workforce = Workforce(scenario, scenario.fitting(settings), self.planner)
         self.state: State = {}
-        self.rounds = 0
+        self.refits = refits
+        self.rounds = self._answers_at_fit = 0
         self._row = np.zeros(len(scenario.crowd.truth), np.int32)
         self._row[self.objects.ids] = np.arange(len(self.objects))
 
@@ -156,14 +164,15 @@ class Simulation:
         self,
         settings: Settings,
         slot_budget: int | None = None,
-        progress: Callable[[int, int], None] | None = None,
+        progress: Callable[[float], None] | None = None,
     ) -> Outcome:
-        """Plan and answer rounds until the planner is done. `progress` gets rounds and slots."""
+        """Plan and answer rounds until the planner is done. `progress` gets the share done."""
         settings = self.scenario.fitting(settings)
         assignments = self.workforce.assignments
         while True:
             started = time.perf_counter()
             slots = len(assignments) * settings.page_size
+            self._refit(settings)
             scores = self.planner.score(self.objects, settings, self.workforce.gold)
             left = None if slot_budget is None else slot_budget - slots
             plan = self.planner.choose(scores.records, settings, self.state, slots_left=left)
@@ -179,7 +188,7 @@ class Simulation:
             )
             self.rounds += 1
             if progress:
-                progress(self.rounds, len(assignments) * settings.page_size)
+                progress(slots / max(slots + plan.slots_to_go, 1))
         return Outcome(
             scores.labels,
             Votes.concatenate(assignments),
@@ -189,6 +198,16 @@ class Simulation:
             self.planner_seconds,
             self.planner.estimate(scores, settings, self.state),
         )
+
+    def _refit(self, settings: Settings) -> None:
+        seed, answers = self.scenario.seed, len(self.objects.votes)
+        if self.refits and planners.refit_due(
+            settings, len(self.objects), answers, self._answers_at_fit
+        ):
+            self.planner = planners.refit(
+                self.planner, seed, self.objects, settings, self.workforce.gold
+            )
+            self.workforce.track_record, self._answers_at_fit = self.planner.track_record, answers
 
 
 def simulate(scenario: Scenario, settings: Settings, slot_budget: int | None = None) -> Outcome:

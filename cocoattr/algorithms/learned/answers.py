@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cocoattr.algorithms.planning import Objects
+from cocoattr.algorithms.planning import Objects, panel_reference
 from cocoattr.algorithms.votes import Array
 from cocoattr.algorithms.workers import Tally, rows_of, unreliable
 
@@ -63,10 +63,8 @@ class AnswerModel:
 
     @property
     def reference(self) -> str:
-        if self.panel == 1:
-            return "the attributes that one worker, asked everything, would tick"
         if self.panel:
-            return f"the attributes that a majority of {self.panel}, asked everything, would tick"
+            return panel_reference(self.panel)
         return "the attributes that truly apply, as inferred from how workers agree and disagree"
 
     @cached_property

@@ -12,24 +12,31 @@ from typing import Any
 
 import numpy as np
 
-from cocoattr.algorithms.learned.answers import AnswerModel
+from cocoattr.algorithms.learned.answers import AnswerModel, logit, sigmoid, softmax
 from cocoattr.algorithms.votes import Array
 
-SHARE = 0.01  # Of slots, until `PLENTY` have been audited; a tenth of that afterwards.
+SHARE = 0.02  # Of slots, until `PLENTY` have been audited; a tenth of that afterwards.
+STARTS_AT = 0.6  # Of the target recall. Before that, few questions can be called left alone.
 PLENTY = 4000
-MOST_PENDING = 500
-DRIFT_SD = 0.5  # If the objects do differ from the seed, in the log of the count of misses.
-DRIFT_CHANCE = 0.1
+MOST_PENDING = 1000
+
+# Hypotheses: the log-odds of every audited question are off by one of DRIFTS, and workers raise
+# false alarms at one of these multiples of the fitted rate, which must not be taken for drift.
+DRIFTS = np.linspace(-1.5, 1.5, 21)
+FALSE_ALARMS = np.array([0.8, 1.0, 1.25])
+DRIFT_CHANCE = 0.03
+DRIFT_SD = 0.5
 
 
 @dataclass
 class Audit:
-    """`pending` holds [object id, attribute, chance of a yes, its slope in the drift]."""
+    """`pending`: [object id, attribute, P(true), P(yes | true), P(yes | false)] per question."""
 
     pending: list[list[Any]] = field(default_factory=list)
     answered: int = 0
-    score: float = 0.0
-    information: float = 0.0
+    log_likelihood: list[float] = field(
+        default_factory=lambda: [0.0] * (len(FALSE_ALARMS) * len(DRIFTS))
+    )
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -39,11 +46,14 @@ class Audit:
         return min(int(rng.binomial(slots, share)), MOST_PENDING - len(self.pending))
 
     def expect(self, object_id: int, candidate: Array, model: AnswerModel) -> None:
-        belief = candidate["belief"][: len(model.share)].astype(float)
+        belief = candidate["belief"][: len(model.share)].astype(float) + 1e-6
         says_yes = belief * model.next_yes[:, candidate["yes"], candidate["no"]]
-        chance = float(np.clip(says_yes.sum(), 1e-3, 1 - 1e-3))
-        slope = float(says_yes[model.truth].sum() - belief[model.truth].sum() * chance)
-        self.pending = [*self.pending, [object_id, int(candidate["attribute"]), chance, slope]]
+        chances = [
+            says_yes[side].sum() / belief[side].sum() for side in (model.truth, ~model.truth)
+        ]
+        true = belief[model.truth].sum() / belief.sum()
+        entry = [object_id, int(candidate["attribute"]), *map(float, (true, *chances))]
+        self.pending = [*self.pending, entry]
 
     def collect(self, records: Array, busy: Array) -> None:
         """Read the answers that have come back. A question that was dropped is forgotten."""
@@ -51,7 +61,7 @@ class Audit:
         row_of = dict(zip(records["id"][rows].tolist(), rows.tolist(), strict=True))
         waiting = []
         for entry in self.pending:
-            object_id, attribute, chance, slope = entry
+            object_id, attribute, true, if_true, if_false = entry
             if (row := row_of.get(object_id)) is None:
                 continue
             if busy[row]:
@@ -62,16 +72,21 @@ class Audit:
             ]
             if answers:
                 self.answered += 1
-                self.score += slope * (answers[0] - chance) / (chance * (1 - chance))
-                self.information += slope**2 / (chance * (1 - chance))
+                true = sigmoid(logit(true) + DRIFTS)
+                chance = true * if_true + (1 - true) * if_false * FALSE_ALARMS[:, None]
+                chance = np.clip(chance if answers[0] else 1 - chance, 1e-3, 1).ravel()
+                self.log_likelihood = (self.log_likelihood + np.log(chance)).tolist()
         self.pending = waiting
 
     def drift(self) -> tuple[float, float]:
-        """Posterior mean and SD of the log of true misses over predicted ones."""
-        variance = 1 / (self.information + DRIFT_SD**-2)
-        mean = float(np.clip(self.score * variance, -1.5, 1.5))
-        evidence = np.log(variance**0.5 / DRIFT_SD) + self.score**2 * variance / 2
-        chance = 1 / (1 + (1 - DRIFT_CHANCE) / DRIFT_CHANCE * np.exp(-evidence))
-        # The interval stays that of "no drift" until the audit itself suggests otherwise.
-        spread = chance**2 * variance + chance * (1 - chance) * mean**2
-        return float(chance * mean), float(spread**0.5)
+        """The log of true misses over predicted ones, and its SD.
+
+        Both are zero until drift is the likelier explanation, and grow with its probability.
+        """
+        likelihood = softmax(np.array(self.log_likelihood)).reshape(-1, len(DRIFTS)).sum(axis=0)
+        drifted = likelihood * softmax(-0.5 * (DRIFTS / DRIFT_SD) ** 2)
+        steady = likelihood[len(DRIFTS) // 2] * (1 - DRIFT_CHANCE) / DRIFT_CHANCE
+        weight = max((drifted.sum() - steady) / (drifted.sum() + steady), 0.0)
+        mean = np.average(DRIFTS, weights=drifted)
+        spread = np.average((DRIFTS - weight * mean) ** 2, weights=drifted) ** 0.5
+        return float(weight * mean), float(weight * spread)

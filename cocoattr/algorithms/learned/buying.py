@@ -13,22 +13,26 @@ import numpy as np
 from cocoattr.algorithms import packing
 from cocoattr.algorithms.learned import recall
 from cocoattr.algorithms.learned.answers import AnswerModel
-from cocoattr.algorithms.learned.audit import Audit
+from cocoattr.algorithms.learned.audit import STARTS_AT, Audit
 from cocoattr.algorithms.learned.stopping import Lookahead, Prices, Prospects, lowest
 from cocoattr.algorithms.planning import Page, Reason, Round, Settings, State
 from cocoattr.algorithms.votes import Array
 
 PACE = 0.06  # A round buys this share of the whole campaign,
 CLOSING_PACE = 0.3  # or this share of what is left if that is less,
-SLOWEST_PACE = 0.005  # but at least this share of the whole.
-DEAREST = 400.0  # No positive is worth more slots than this.
+SLOWEST_PACE = 0.005  # but at least this share of the whole,
+FEWEST_PAGES = 3  # and enough to keep a small team busy.
+
 CHEAPEST = 2.0
+DEAREST = Prices(found=400.0, false=60.0)  # However far off a target is, nothing is worth more.
+PRICE_STEP = 1.3  # Between rounds.
 PRICING_SAMPLE = 2000
-FAINT = 0.2
+FAINT = 0.2  # A candidate that could bring less than this, in slots, is not looked at.
 BLOCK = 16_384  # Candidates at a time: their arrays stay in the processor's cache.
-LEAST_PROGRESS = 0.05  # A page must promise to put this many labels right.
-MARGIN = 0.004
-STEP = 1.15
+
+# Aim a little above each target, so that chance seldom leaves a campaign below it.
+FALSE_SHARE_USED = 0.88
+MOST_RECALL_MARGIN = 0.008
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,10 @@ class Buyer:
         found, false, missed = (records[n].sum(dtype=float) for n in ("found", "false", "missed"))
         self.now = recall.Totals(len(records), found, false, missed * np.exp(drift))
         self.estimate = recall.overall(self.now, uncertainty, error, model.reference)
-        self.to_find = settings.target_recall * (found + self.now.missed) - found
-        # Aim a little above the precision asked for, so that chance does not take it below.
-        self.false_share = (1 - settings.target_precision) * (1 - MARGIN / 0.03)
+        low, high = recall.overall(self.now, uncertainty, 0.0, model.reference).interval
+        margin = min((high - low) / 8, MOST_RECALL_MARGIN, (1 - settings.target_recall) / 10)
+        self.to_find = (settings.target_recall + margin) * (found + self.now.missed) - found
+        self.false_share = (1 - settings.target_precision) * FALSE_SHARE_USED
 
     def next_round(self, slots_left: int | None) -> Round:
         if self._met(0, 0):
@@ -81,13 +86,12 @@ class Buyer:
         offer = self._offer(candidates["attribute"], prospects, np.ones(len(row), bool), self.size)
         count = self._pages_to_buy(offer.totals, to_go, slots_left)
         if not count:
-            return self._nothing("exhausted")
+            return self._nothing("exhausted" if self.to_find > 0 else "target")
         if self.busy.any():
             # Pages from the idle objects alone must be as good as those of a whole round.
             bar = offer.totals.gain[count - 1]
             offer = self._offer(candidates["attribute"], prospects, ~self.busy[row], self.size)
-            fair = int(count * (~self.busy).mean())
-            count = min(fair, int((offer.totals.gain >= max(bar, 0)).sum()))
+            count = min(count, int((offer.totals.gain >= bar).sum()))
         chosen = np.flatnonzero((offer.page >= 0) & (offer.page < count))
         wanted, gain = candidates[chosen], prospects.gain[chosen]
         reason = np.where(wanted["yes"] + wanted["no"] > 0, Reason.SECOND_OPINION, Reason.LIKELY)
@@ -131,7 +135,7 @@ class Buyer:
         # A large campaign is priced on a sample of its objects, with pages shrunk to match.
         size = min(max(round(self.size * PRICING_SAMPLE / len(promise)), 1), self.size)
         rows = self.rng.permutation(len(promise))[: -(-len(promise) * size // self.size)]
-        floor = FAINT / max(self.last_prices) if self.same_aims else FAINT / DEAREST
+        floor = FAINT / max(self.last_prices) if self.same_aims else FAINT / DEAREST.found
         row, column = np.nonzero(promise[rows] > floor)
         candidates = self.records["candidates"][rows[row], column]
         sample, everyone = self._lookahead(candidates), np.ones(len(row), bool)
@@ -152,16 +156,16 @@ class Buyer:
         overhead = self.settings.page_size / self.size
         warm = self.same_aims and self.last_prices
         found, false = self.last_prices if warm else (20.0, 20.0)
-        for step in [STEP] if warm else [DEAREST, 3.0]:
+        for step in [PRICE_STEP] if warm else [DEAREST.found, 3.0]:
             found = lowest(
                 lambda price, false=false: enough(Prices(price, false)),  # type: ignore[misc]
                 max(found / step, CHEAPEST),
-                min(found * step, DEAREST),
+                min(found * step, DEAREST.found),
             )
             false = lowest(
                 lambda price, found=found: precise(Prices(found, price)),  # type: ignore[misc]
                 max(false / step, CHEAPEST),
-                min(false * step, 10 * found, DEAREST),
+                min(false * step, DEAREST.false),
             )
         prices = Prices(found, false)
         return prices, float(totals(prices).slots * overhead)
@@ -187,17 +191,25 @@ class Buyer:
         empty = size - np.bincount(page)
         totals = np.array([gain - empty, found, false, slots + empty])
         order = np.argsort(-totals[0], kind="stable")
-        order = order[(np.abs(found) + np.abs(false))[order] >= LEAST_PROGRESS * size / self.size]
+        order = order[self._helps(Prospects(*totals))[order]]
         place = np.full(len(gain), -1)
         place[order] = np.arange(len(order))
         pages = np.full(len(attribute), -1)
         pages[useful] = place[page]
         return Offer(pages, Prospects(*totals[:, order]))
 
+    def _helps(self, pages: Prospects) -> Array:
+        """Whether each page brings a target that is still unmet nearer, at a bearable price."""
+        if self.to_find > 0:
+            return pages.found * DEAREST.found - pages.false * DEAREST.false > pages.slots
+        slack = self.false_share * (pages.found + pages.false) - pages.false
+        return slack * DEAREST.false > pages.slots
+
     def _pages_to_buy(self, totals: Prospects, to_go: float, slots_left: int | None) -> int:
         whole, page_size = self.spent + to_go, self.settings.page_size
         slots = max(min(PACE * whole, CLOSING_PACE * to_go), SLOWEST_PACE * whole)
-        count = min(int(np.ceil(slots / page_size)) or 1, len(totals.gain))
+        count = max(int(np.ceil(slots / page_size)), min(FEWEST_PAGES, (totals.gain > 0).sum()), 1)
+        count = int(min(count, len(totals.gain)))
         if slots_left is not None:
             count = min(count, slots_left // page_size)
         enough = np.flatnonzero(self._met(totals.found.cumsum(), totals.false.cumsum())[:count])
@@ -206,7 +218,7 @@ class Buyer:
     def _audited(self, questions: packing.Questions, prices: Prices) -> packing.Questions:
         """Swap the weakest questions of some attributes for ones that would never be bought."""
         quota = self.audit.quota(len(questions.row), self.rng)
-        if not quota:
+        if not quota or self.estimate.recall < STARTS_AT * self.settings.target_recall:
             return questions
         drawn = self.records["audit"]
         room = np.bincount(questions.attribute, minlength=len(self.worth)) // 10

@@ -6,25 +6,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from cocoattr.algorithms.learned import calibration, predictor
+from cocoattr.algorithms.learned import calibration, predictor, updating
 from cocoattr.algorithms.learned.answers import (
     USUAL_HABITS,
     AnswerModel,
     fit_habits,
     logit,
+    sigmoid,
     softmax,
 )
-from cocoattr.algorithms.learned.planner import LearnedPlanner, worth
+from cocoattr.algorithms.learned.planner import LearnedPlanner, no_offsets
 from cocoattr.algorithms.learned.predictor import Examples
 from cocoattr.algorithms.learned.recall import Uncertainty
+from cocoattr.algorithms.learned.stopping import worth
 from cocoattr.algorithms.planning import Objects, Settings
 from cocoattr.algorithms.votes import ANONYMOUS, Array
 from cocoattr.algorithms.workers import Tally, agreement
 
 MEMBERS = 3
+FLAT = -2.2
 MOST_HELD_OUT = 1500  # Per member.
 MOST_SEED = 30_000
-MOST_ECONOMIC = 6000
+MOST_ECONOMIC = 10_000
 RATE_EDGES = np.array(
     [0.02, 0.04, 0.06, 0.08, 0.1, 0.13, 0.17, 0.22, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
 )
@@ -34,37 +37,27 @@ def fit(seed: Objects, settings: Settings, gold: Tally) -> LearnedPlanner:
     rng = np.random.default_rng([settings.random_seed, 3])
     seed = _sample(seed, MOST_SEED, rng)
     model, examples = _understand(seed, settings, gold, rng)
-    return _train(examples, None, model, rng)
+    return _train(examples, model, rng)
 
 
 def refit(
     planner: LearnedPlanner, seed: Objects, economic: Objects, settings: Settings, gold: Tally
 ) -> LearnedPlanner:
-    """Fit again, on economic objects too.
-
-    Their answers are no sample of anything: the planner asked where it expected a yes. But it chose
-    from what it had seen, so its posterior given all of an object's votes is free of that choice.
-    Every cell, asked or not, is completed by a draw from that posterior (stochastic EM).
-    Calibration still comes from seed objects alone.
-    """
+    """Bring a planner that was fitted on this seed up to date with the economic answers."""
     rng = np.random.default_rng([settings.random_seed, 4])
-    seed, economic = _sample(seed, MOST_SEED, rng), _sample(economic, MOST_ECONOMIC, rng)
-    economic = planner.model.heeded(economic, gold)
-    yes, no = planner.model.counts(economic)
-    prior = planner.prior(economic, yes, no)
-    belief = softmax(prior + planner.model.evidence(economic, yes, no, gold))
-    asked = yes + no > 0
-    groups = np.digitize(softmax(prior)[planner.model.truth].sum(axis=0)[asked], RATE_EDGES)
-    model, examples = _understand(seed, settings, gold, rng, (groups, yes[asked], no[asked]))
-    if not model.panel:
-        model = replace(model, workers=model.workers + _tally(economic, belief[1]))
-    outcome = (rng.random(yes.shape) > belief.cumsum(axis=0)[:-1]).sum(axis=0).astype(np.int8)
-    certain = np.where(np.arange(len(belief))[:, None] == outcome[:, None], 0, -30).astype("f4")
-    shares = np.tensordot(model.share, belief, 1)
-    completed = Examples(
-        economic.category, economic.supercategory, 0 * yes, 0 * no, outcome, certain, shares
-    )
-    return _train(examples, completed, model, rng)
+    planner = replace(planner, **no_offsets(planner.attributes))
+    everyone = _sample(economic, MOST_ECONOMIC, rng)
+    economic = planner.model.heeded(everyone, gold)
+    if not planner.model.panel:
+        yes, no = planner.model.counts(economic)
+        prior = planner.prior(economic, yes, no)
+        truth = softmax(prior + planner.model.evidence(economic, yes, no, gold))[1]
+        asked = yes + no > 0
+        more = np.digitize(softmax(prior)[1][asked], RATE_EDGES), yes[asked], no[asked]
+        model, _ = _understand(_sample(seed, MOST_SEED, rng), settings, gold, rng, more)
+        workers = model.workers + _tally(everyone, truth)
+        planner = replace(planner, model=replace(model, workers=workers))
+    return updating.with_offsets(planner, economic)
 
 
 def _sample(objects: Objects, most: int, rng: np.random.Generator) -> Objects:
@@ -116,32 +109,42 @@ def _understand(
             extra = (more[0] + len(RATE_EDGES) + 1, *more[1:])
             counts = [np.concatenate(pair) for pair in zip(counts, extra, strict=True)]
         habits, positives = fit_habits(counts[0], counts[1], counts[2], gold)
-        model = replace(model, habits=habits)
-        for _ in range(2):
+        model = replace(model, habits=habits, workers=Tally.none())
+        for _ in range(3):
             evidence = model.evidence(seed, yes, no, gold)
-            evidence[1] += logit(positives)[group]
-            shares = softmax(evidence)[1]
-            model = replace(model, workers=_tally(everyone, shares))
+            truth = sigmoid(evidence[1] - evidence[0] + logit(positives)[group])
+            model = replace(model, workers=_tally(everyone, truth))
+        # A flat prior: the category's would carry each object's votes into its neighbours' shares,
+        # and from there into the rates that it is to be predicted from.
+        shares = sigmoid(evidence[1] - evidence[0] + FLAT)
     evidence = np.ascontiguousarray(model.evidence(seed, yes, no, gold).transpose(1, 0, 2))
     return model, replace(examples, evidence=evidence, shares=shares)
 
 
-def _train(
-    seed: Examples, completed: Examples | None, model: AnswerModel, rng: np.random.Generator
-) -> LearnedPlanner:
+def _frequency(seed: Examples, model: AnswerModel) -> Array:
+    """Each attribute's share of true positives, by EM, so that false alarms do not inflate it."""
+    seed = seed[:5000]
+    odds = calibration.truth_log_odds(seed.evidence.transpose(1, 0, 2), model)
+    frequency = np.full(odds.shape[1], 0.1, np.float32)
+    for _ in range(5):
+        positives = np.sum(sigmoid(odds + logit(frequency)), axis=0, where=seed.known)
+        frequency = ((positives + 1) / (seed.known.sum(axis=0) + 10)).astype(np.float32)
+    return frequency
+
+
+def _train(seed: Examples, model: AnswerModel, rng: np.random.Generator) -> LearnedPlanner:
     """An ensemble whose members each leave out a different part of the seed, to be checked on."""
-    examples = seed + completed if completed else seed
-    rates = examples.rates()
-    weights = worth(rates.overall)
-    unseen = examples.unseen_rates(20, rng)
+    unseen = seed.unseen_rates(20, rng)
+    frequency = _frequency(seed, model)
+    weights = worth(frequency)
     size = min(len(seed) // (MEMBERS + 1), MOST_HELD_OUT)
     members, snapshots = [], []
     for index in range(MEMBERS):
         held = np.arange(index * size, (index + 1) * size)
-        member = predictor.train(examples[np.delete(np.arange(len(examples)), held)], model, rng)
+        member = predictor.train(seed[np.delete(np.arange(len(seed)), held)], model, rng)
         members.append(member)
         held_rates = unseen[0][held], unseen[1][held]
-        snapshots += calibration.rehearse(member, examples[held], held_rates, weights, model, rng)
+        snapshots += calibration.rehearse(member, seed[held], held_rates, weights, model, rng)
     correction = calibration.fit(snapshots)
     # The less a vote says about the truth, the more rests on the form of the answer model.
     noise = 0.0 if model.panel else float(model.likelihood[0, 1, 0] + model.likelihood[1, 0, 1])
@@ -149,4 +152,12 @@ def _train(
     uncertainty = Uncertainty(
         held_out, calibration.dispersion(snapshots, correction), 0.02 + 0.3 * noise
     )
-    return LearnedPlanner(model, rates, members, correction, uncertainty)
+    return LearnedPlanner(
+        model,
+        seed.rates(),
+        frequency,
+        members,
+        correction,
+        uncertainty,
+        **no_offsets(len(frequency)),
+    )

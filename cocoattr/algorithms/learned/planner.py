@@ -4,46 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, fields, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from cocoattr.algorithms import packing
 from cocoattr.algorithms.learned import calibration, predictor, recall
-from cocoattr.algorithms.learned.answers import AnswerModel, softmax
+from cocoattr.algorithms.learned.answers import AnswerModel, sigmoid, softmax
 from cocoattr.algorithms.learned.audit import Audit
 from cocoattr.algorithms.learned.buying import Buyer
 from cocoattr.algorithms.learned.network import Weights
 from cocoattr.algorithms.learned.rates import Rates
-from cocoattr.algorithms.learned.stopping import CANDIDATE, YES_ABOVE
+from cocoattr.algorithms.learned.stopping import CANDIDATE, YES_ABOVE, worth
 from cocoattr.algorithms.planning import Estimate, Objects, Round, Scores, Settings, State, luck
 from cocoattr.algorithms.votes import NO, UNASKED, YES, Array
-from cocoattr.algorithms.workers import Tally
+from cocoattr.algorithms.workers import Tally, rows_of
 
 CANDIDATES = 32
 RECENT = 12
-RARITY = 0.1
-MOST_WORTH = 4.0
 CHUNK = 4096
 
 
-def worth(overall: Array) -> Array:
-    """What a positive of each attribute is worth, where the average positive is worth 1.
+def reach(log_odds: Array) -> Array:
+    """How much of an offset applies: none to long shots, as economic answers do not cover them."""
+    return sigmoid(2 * (log_odds + 2.5))
 
-    It is its part in overall recall plus a part in the mean recall over attributes, which is how
-    rare attributes are protected.
-    """
-    weights = np.minimum(1 - RARITY + RARITY * overall.mean() / overall, MOST_WORTH)
-    return (weights / np.average(weights, weights=overall)).astype(np.float32)
+
+def no_offsets(attributes: int) -> dict[str, Any]:
+    return {"offset_categories": np.zeros(0, np.int64), "offsets": np.zeros((1, attributes), "f4")}
 
 
 @dataclass(frozen=True)
 class LearnedPlanner:
     model: AnswerModel
     rates: Rates
+    frequency: Array  # Of each attribute among the seed objects.
     members: list[Weights]
     correction: Array
     uncertainty: recall.Uncertainty
+    offset_categories: Array
+    offsets: Array  # Learned from economic answers: a row per category, then one for any other.
 
     RECORD: ClassVar[np.dtype] = np.dtype(
         [
@@ -75,7 +75,8 @@ class LearnedPlanner:
         prior = predictor.predict(self.members, *rates, yes, no)
         log_odds = calibration.truth_log_odds(prior, self.model)
         shift = calibration.shift(self.correction, calibration.groups(yes, no), log_odds)
-        prior[self.model.truth] += shift
+        offsets = self.offsets[rows_of(self.offset_categories, objects.category)]
+        prior[self.model.truth] += shift + offsets * reach(log_odds + shift)
         return prior
 
     def score(self, objects: Objects, settings: Settings, gold: Tally | None = None) -> Scores:
@@ -105,7 +106,7 @@ class LearnedPlanner:
 
         cap = min(settings.votes_cap, model.panel or settings.votes_cap)
         open_ = (yes + no < cap) & (objects.decided < 0)
-        promise = (worth(self.rates.overall) * missed + 2 * false) * open_
+        promise = (worth(self.frequency) * missed + 2 * false) * open_
         count = min(CANDIDATES, self.attributes)
         best = np.argpartition(-promise, count - 1, axis=1)[:, :count]
         running = (missed * open_).cumsum(axis=1)
@@ -132,7 +133,7 @@ class LearnedPlanner:
         slots_left: int | None = None,
     ) -> Round:
         busy = np.zeros(len(records), bool) if busy is None else busy
-        weights = worth(self.rates.overall)
+        weights = worth(self.frequency, settings.target_recall)
         buyer = Buyer(self.model, weights, self.uncertainty, records, settings, state, busy)
         return buyer.next_round(slots_left)
 
@@ -155,6 +156,9 @@ class LearnedPlanner:
             "habits": self.model.habits,
             "workers": self.model.workers.workers,
             "tally": self.model.workers.counts,
+            "frequency": self.frequency,
+            "offset_categories": self.offset_categories,
+            "offsets": self.offsets,
             "correction": self.correction,
             "uncertainty": np.array(astuple(self.uncertainty)),
             **{column.name: getattr(self.rates, column.name) for column in fields(Rates)},
@@ -169,9 +173,12 @@ class LearnedPlanner:
         return cls(
             AnswerModel(int(stored["panel"]), stored["habits"], workers),
             Rates(*(stored[column.name] for column in fields(Rates))),
+            stored["frequency"],
             [list(member) for member in zip(*layers, strict=True)],
             stored["correction"],
             recall.Uncertainty(*stored["uncertainty"].tolist()),
+            stored["offset_categories"],
+            stored["offsets"],
         )
 
 

@@ -17,12 +17,12 @@ from cocoattr.algorithms.learned.network import Weights
 from cocoattr.algorithms.learned.rates import Rates
 from cocoattr.algorithms.votes import Array
 
-HIDDEN = [256]
+HIDDEN = 256
 BATCH = 256
 EPOCHS = 30
 FEWEST_STEPS = 150
-RATE = 4e-3
-DECAY = 0.3
+RATE = 6e-3
+DECAY = 0.2
 DROPOUT = 0.2
 FOLDS = 8
 
@@ -44,10 +44,6 @@ class Examples:
 
     def __getitem__(self, rows: Array | slice) -> Examples:
         return Examples(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    def __add__(self, other: Examples) -> Examples:
-        names = [column.name for column in fields(self)]
-        return Examples(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
 
     @property
     def known(self) -> Array:
@@ -135,20 +131,18 @@ def show_some(
 
 def train(examples: Examples, model: AnswerModel, rng: np.random.Generator) -> Weights:
     attributes, outputs = examples.yes.shape[1], len(model.share) - 1
-    inputs = features(examples.shares[:1], np.ones(1), examples.yes[:1], examples.no[:1]).shape[1]
-    weights = network.initial([inputs, *HIDDEN, outputs * attributes], rng)
+    weights = network.initial([3 * attributes + 1, HIDDEN, outputs * attributes], rng)
     weights.append(np.ones(outputs, np.float32))
     optimiser = network.Adam(weights, DECAY)
     batches = -(-len(examples) // BATCH)
-    epochs = min(max(EPOCHS, FEWEST_STEPS // batches), 3 * EPOCHS)
+    epochs = min(max(EPOCHS, FEWEST_STEPS // batches), 2 * EPOCHS)
     for epoch in range(epochs):
         rates, support = examples.unseen_rates(FOLDS, rng)
         yes, no = show_some(examples, rates, model, rng)
         for batch, rows in enumerate(np.array_split(rng.permutation(len(examples)), batches)):
             rate, y, n = rates[rows], yes[rows], no[rows]
-            layers = network.forward(
-                weights[:-1], features(rate, support[rows], y, n), DROPOUT, rng
-            )
+            inputs = features(rate, support[rows], y, n)
+            layers = network.forward(weights[:-1], inputs, DROPOUT, rng)
             prior = log_odds(weights[-1], layers[-1], rate)
             shown = softmax(prior + model.log_likelihood.take(y * TABLE + n, axis=1))
             error = (shown - softmax(prior + examples.evidence[rows].transpose(1, 0, 2)))[1:]
