@@ -1,13 +1,16 @@
 """Settings. All come from the environment and are described in docs/configuration.md."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 from django.utils.functional import lazy
 
+from cocoattr.api.settings import *  # noqa: F403
 from cocoattr.base.secret import generated_key
+from cocoattr.dashboard.settings import *  # noqa: F403
+from cocoattr.marketplaces.settings import *  # noqa: F403
+from cocoattr.recognition.settings import *  # noqa: F403
 
 env = environ.Env()
 
@@ -169,7 +172,3 @@ LOGGING = {
         "waitress.queue": {"level": "ERROR"},
     },
 }
-
-for _app in ("marketplaces", "recognition", "dashboard", "api"):
-    if find_spec(f"cocoattr.{_app}.settings"):
-        exec(f"from cocoattr.{_app}.settings import *")

@@ -1,5 +1,3 @@
-from importlib.util import find_spec
-
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
@@ -7,15 +5,10 @@ from django.views.generic import RedirectView
 from cocoattr.jobs.views import healthz
 
 urlpatterns = [
-    path(prefix, include(f"cocoattr.{app}.urls"))
-    for prefix, app in [
-        ("work/", "crowd"),
-        ("", "marketplaces"),
-        ("api/", "api"),
-        ("", "dashboard"),
-    ]
-    if find_spec(f"cocoattr.{app}.urls")
-] + [
+    path("work/", include("cocoattr.crowd.urls")),
+    path("", include("cocoattr.marketplaces.urls")),
+    path("api/", include("cocoattr.api.urls")),
+    path("", include("cocoattr.dashboard.urls")),
     path("healthz", healthz, name="healthz"),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),

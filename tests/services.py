@@ -114,6 +114,7 @@ class Installation:
             "C_FORCE_ROOT": "true",
             **env,
         }
+        self.env.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
 
     def run(self, *arguments, check=True, timeout=600):
         """Run a `cocoattr` command to its end."""

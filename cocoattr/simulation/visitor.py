@@ -11,6 +11,7 @@ from cocoattr.recognition import comparisons
 
 def invite(campaign: Campaign) -> str:
     """Post the pages, each a repeat of one that the crowd did, and return the visitor's link."""
+    Campaign.objects.filter(pk=campaign.pk).update(quiz_attempts=10)
     visitor = workers.join(campaign, Campaign.Marketplace.TEAM, "visitor", "Visitor")
     robots = Hit.closed(campaign.workers.filter(simulated=True).values_list("id", flat=True))
     pages = []
