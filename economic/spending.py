@@ -12,8 +12,10 @@ from economic.models import KIND
 
 # Objects are taken up in waves. The first rests on the planner's guess at the cost of an object, so
 # it leaves a wide margin; the later ones rest on what the earlier ones cost.
-FIRST_WAVE, LATER_WAVES = 0.5, 0.9
+FIRST_WAVE, LATER_WAVES = 0.5, 0.8
 FEWEST_PAGES = 20
+# The pace is a median, and a mean is longer. What this holds back is spent by the next round.
+MARGIN = 0.95
 
 
 def pages_affordable(campaign: Campaign) -> int | None:
@@ -27,7 +29,7 @@ def slots_left(campaign: Campaign) -> int | None:
     if (pages := pages_affordable(campaign)) is None:
         return None
     promised = hits.open_work(campaign).assignments + hits.out(campaign).count()
-    return max(pages - promised, 0) * campaign.page_size
+    return max(round(MARGIN * pages) - promised, 0) * campaign.page_size
 
 
 def slots_posted(campaign: Campaign) -> int:
@@ -39,7 +41,9 @@ def slots_posted(campaign: Campaign) -> int:
 
 def withdraw_unaffordable(campaign: Campaign) -> None:
     """Work can prove slower than planned. Pages that nobody can be paid for leave the pool."""
-    if pages_affordable(campaign) == 0 and hits.waiting(campaign, KIND).exists():
+    if (pages := pages_affordable(campaign)) is None or not hits.waiting(campaign, KIND).exists():
+        return
+    if pages <= hits.out(campaign, KIND).filter(state="open").count():
         hits.withdraw(campaign, KIND)
 
 
