@@ -29,7 +29,7 @@ _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
+_WHOLE = re.compile(r"(-?\d+)([.,]0{1,2})?")
 
 
 def tidy(text: str) -> str:
@@ -51,13 +51,13 @@ def cell_text(cell: str) -> str:
 def cell_id(cell: str) -> str:
     """The identifier that a raw cell stands for: 12.0, as spreadsheets save it, is 12."""
     text = cell_text(cell)
-    whole = _WHOLE_WITH_ZEROS.fullmatch(text)
+    whole = _WHOLE.fullmatch(unicodedata.normalize("NFKC", text))
     return whole[1] if whole else text
 
 
 def cell_number(cell: str) -> float | None:
     """A raw cell's finite number, written with a decimal point or comma; None for other text."""
-    text = cell.strip()
+    text = unicodedata.normalize("NFKC", cell).strip()
     if len(text) > 64 or not _NUMBER.fullmatch(text):
         return None
     number = float(text.replace(",", "."))
@@ -112,7 +112,8 @@ class Table:
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         width = len(self.header)
         for line, cells in self._records:
-            if not any(map(str.strip, cells)):
+            # A lone ``` closes a table that was copied from a chat or a README.
+            if not any(map(str.strip, cells)) or cells == ["```"]:
                 continue
             if len(cells) != width:
                 if "".join(cells[width:]).strip() or (len(cells) < width and not self._pad):

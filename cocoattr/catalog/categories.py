@@ -12,6 +12,11 @@ from cocoattr.catalog.models import Campaign, Category
 MAX_NAME = 200
 
 
+def _spellings(categories: Iterable[Category]) -> dict[str, str]:
+    """Supercategories by folded name: "Animal" must not start a second one beside "animal"."""
+    return {fold(category.supercategory): category.supercategory for category in categories}
+
+
 def ensure_categories(
     campaign: Campaign, wanted: Iterable[tuple[str, str, str]]
 ) -> dict[str, Category]:
@@ -20,8 +25,9 @@ def ensure_categories(
     A supercategory that is already set stays, since the researcher may have chosen it.
     """
     known = {fold(category.name): category for category in campaign.categories.all()}
-    new = []
-    for name, supercategory, record in wanted:
+    spellings, new = _spellings(known.values()), []
+    for name, written, record in wanted:
+        supercategory = spellings.setdefault(fold(written), written)
         if max(len(name), len(supercategory)) > MAX_NAME:
             raise UserError(f"The category {quoted(name)} has a name over {MAX_NAME} characters.")
         category = known.get(fold(name))
@@ -42,12 +48,14 @@ def ensure_categories(
 def set_supercategories(campaign: Campaign, groups: Mapping[str, str], user: Any = None) -> int:
     """Put each named category in a supercategory. Returns how many changed."""
     known = {fold(category.name): category for category in campaign.categories.all()}
+    renamed = set(map(fold, groups))
+    spellings = _spellings(category for key, category in known.items() if key not in renamed)
     changed = 0
     for name, group in groups.items():
         if (category := known.get(fold(name))) is None:
             listed = ", ".join(category.name for category in list(known.values())[:100])
             raise UserError(f"The campaign has no category {quoted(name)}. It has: {listed}.")
-        group = tidy(group)
+        group = spellings.setdefault(fold(group), tidy(group))
         if len(group) > MAX_NAME or not group.isprintable():
             raise UserError(f"A supercategory is at most {MAX_NAME} printable characters.")
         if category.supercategory != group:

@@ -57,7 +57,7 @@ class CocoAnnotation(Struct, gc=False):
     category_id: Id
     bbox: tuple[float, ...] | None = None
     area: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     record: Any = None
 
 

@@ -58,7 +58,9 @@ def _fill_polygons(parts: list[np.ndarray], window: Box, size: tuple[int, int]) 
     scale = np.array(size) / (window[2] - window[0], window[3] - window[1])
     canvas = Image.new("1", size)
     draw = ImageDraw.Draw(canvas)
-    for part in parts:
+    # Filling slows down badly with the number of edges, and a crop cannot show this many.
+    step = 1 + sum(map(len, parts)) // 10_000
+    for part in (part[::step] for part in parts if len(part) > 2 * step):
         points = np.clip((np.clip(part, -1e9, 1e9) - window[:2]) * scale, -1e5, 1e5)
         draw.polygon(points.ravel().tolist(), fill=1)
     return np.array(canvas)

@@ -24,6 +24,8 @@ def read(tmp_path, content, **options):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("0.5", "０．５").replace("2", "２"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("ë", "e\u0308"),

@@ -53,7 +53,7 @@ def test_skipped_annotations_are_counted_by_reason(tmp_path):
 def test_a_bom_loose_numbers_and_a_missing_box_are_understood(tmp_path):
     entries = [
         annotation("7", image_id="1", category_id=1.0, bbox=["50", 40, 100, 80], iscrowd="0"),
-        annotation(8.0, bbox=None, segmentation=[[10, 20, 90, 20, 90, 70]]),
+        annotation(8.0, iscrowd=0.0, bbox=None, segmentation=[[10, 20, 90, 20, 90, 70]]),
         annotation(9, bbox=[], segmentation={"size": [160, 200], "counts": [0, 8000, 24000]}),
     ]
     file = write(tmp_path, annotations=entries)
@@ -158,3 +158,10 @@ def test_a_supercategory_set_by_the_researcher_survives_later_imports(tmp_path):
     assert run("set_supercategory", "pet", "CAT") == {"changed": 1}
     run("import_coco", write(tmp_path))
     assert Category.objects.get().supercategory == "pet"
+
+
+def test_supercategories_that_differ_in_case_are_one(tmp_path):
+    run("import_coco", write(tmp_path))
+    dogs = [{"id": 1, "name": "dog", "supercategory": "ANIMAL"}]
+    run("import_coco", write(tmp_path, categories=dogs))
+    assert list(Category.objects.values_list("supercategory", flat=True)) == ["animal", "animal"]
