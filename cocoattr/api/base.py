@@ -52,12 +52,16 @@ class CampaignViewSet(GenericViewSet):
     def read(self, serializer: Any, **options: Any) -> Any:
         """The checked body of the request, or its query string if it is a GET."""
         sent = self.request.query_params if self.request.method == "GET" else self.request.data
-        checked = serializer(data=sent, context=self.get_serializer_context(), **options)
-        checked.is_valid(raise_exception=True)
-        for name, value in checked.validated_data.items():
-            if isinstance(value, float) and not math.isfinite(value):
-                raise ValidationError({name: "A finite number is required."})
-        return checked.validated_data
+        return checked(serializer(data=sent, context=self.get_serializer_context(), **options))
+
+
+def checked(serializer: Any) -> Any:
+    serializer.is_valid(raise_exception=True)
+    for name, value in serializer.validated_data.items():
+        # "nan" passes every test of range.
+        if isinstance(value, float) and math.isnan(value):
+            raise ValidationError({name: "A number is required."})
+    return serializer.validated_data
 
 
 def takes(body: Any, gives: Any, status: int = 200) -> Callable[[Any], Any]:

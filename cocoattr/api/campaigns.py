@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
-from cocoattr.api.base import CampaignViewSet, shape, shown, takes
+from cocoattr.api.base import CampaignViewSet, checked, shape, shown, takes
 from cocoattr.api.paging import NewestFirst
 from cocoattr.catalog.models import Campaign, Event
 from cocoattr.marketplaces import launching, recruiting
@@ -72,7 +72,7 @@ class Campaigns(mixins.ListModelMixin, mixins.CreateModelMixin, GenericViewSet):
         return super().create(request, *args, **kwargs)
 
     def perform_create(self, serializer: Any) -> None:
-        serializer.instance = lifecycle.create(owner=self.request.user, **serializer.validated_data)
+        serializer.instance = lifecycle.create(owner=self.request.user, **checked(serializer))
 
 
 class OneCampaign(CampaignViewSet):

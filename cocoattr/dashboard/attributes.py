@@ -62,7 +62,7 @@ class ChangeForm(Wording):
 
 class Subject(forms.Form):
     action = forms.ChoiceField(choices=changes.ACTIONS)
-    ids: Any = forms.ModelMultipleChoiceField(None, label="Selection", required=False)
+    ids: Any = forms.TypedMultipleChoiceField(coerce=int, label="Selection", required=False)
 
 
 @campaign_view
@@ -128,8 +128,9 @@ def change(request: Request, campaign: Campaign) -> HttpResponseBase:
     on_categories = "categor" in request.GET.get("action", "")
     listing = "categories" if on_categories else "attributes"
     subject = Subject(request.GET)
-    subject.fields["ids"].queryset = getattr(campaign, listing).order_by("id")
-    action, subjects = cleaned(subject)["action"], list(subject.cleaned_data["ids"])
+    known = getattr(campaign, listing).in_bulk()
+    subject.fields["ids"].choices = known
+    action, subjects = cleaned(subject)["action"], [known[pk] for pk in subject.cleaned_data["ids"]]
     asks, quote = ASKS.get(action, []), None
     initial = {"ask_again": True, **(vars(subjects[0]) if subjects else {})}
     form = ChangeForm(request.GET if "price" in request.GET or not asks else None, initial=initial)

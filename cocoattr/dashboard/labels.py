@@ -56,7 +56,7 @@ def instance(request: Request, campaign: Campaign, object_id: int) -> HttpRespon
     order = ["yes", "undecided", "no", "unasked"]
     rows = sorted(labelled.labels, key=lambda label: (order.index(label.label), label.name))
     voters = {vote.worker for label in rows for vote in label.votes}
-    names = {worker.pk: str(worker) for worker in campaign.workers.filter(id__in=voters)}
+    names = {worker.pk: str(worker) for worker in campaign.workers.filter(id__in=voters - {None})}
     title = f"{labelled.category} {labelled.annotation_id}"
     return page(request, "object.html", title, it=labelled, instance=found, rows=rows, names=names)
 

@@ -42,7 +42,7 @@ def launch(request: Request, campaign: Campaign) -> HttpResponseBase:
     return page(
         request,
         "launch.html",
-        "Launch" if is_draft else "Plan and recruiting",
+        "Launch" if is_draft else "Launch and forecast",
         # It shows the account's balance, and calls the marketplace.
         review=is_draft and request.is_owner and lifecycle.review_launch(campaign),
         recruitment=recruitment,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from cocoattr.catalog.models import Campaign
 
@@ -52,10 +52,7 @@ def sections(campaign: Campaign, path: str) -> list[tuple[str, list[dict[str, An
     for heading, entries in SECTIONS:
         found.append((heading, links := []))
         for name, title, icon in entries:
-            try:
-                url = reverse(f"dashboard:{name}", args=[campaign.pk])
-            except NoReverseMatch:
-                continue
+            url = reverse(f"dashboard:{name}", args=[campaign.pk])
             links.append({"url": url, "title": title, "icon": icon})
     above = [link for _, links in found for link in links if path.startswith(link["url"])]
     if above:

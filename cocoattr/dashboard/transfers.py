@@ -42,7 +42,7 @@ class CocoUpload(Upload):
         initial=32,
         min_value=0,
         max_value=100_000,
-        help_text="Objects with an area of up to this many pixels squared are skipped.",
+        help_text="In pixels. 32 skips objects whose area is 32 × 32 or less.",
     )
 
 

@@ -14,10 +14,18 @@ from cocoattr.marketplaces.models import Recruitment
 from cocoattr.pipeline import needs, snapshots
 from cocoattr.pipeline.activity import Activity, Period
 from cocoattr.pipeline.forecast import Forecast
+from discovery.kind import Comparison
 from economic.estimates import Report
+from economic.models import KIND
+from exhaustive.kind import Grid
 
 Stage = Campaign.Stage
-TITLES = {Stage.DISCOVERY: "Discovery", Stage.EXHAUSTIVE: "Seed", Stage.ECONOMIC: "Economic"}
+# Each stage's title, and its kind of HIT.
+STAGES = {
+    Stage.DISCOVERY: ("Discovery", Comparison.name),
+    Stage.EXHAUSTIVE: ("Exhaustive seed", Grid.name),
+    Stage.ECONOMIC: ("Economic", KIND),
+}
 LONGEST_PROJECTION = timedelta(days=3650)
 
 
@@ -63,6 +71,7 @@ class Overview:
     hours_to_go: float
     projected_finish: datetime | None
     costs: list[Alternative]
+    costs_basis: str
     recall: Report | None
     notices: list[str]
     needs: list[needs.Need]
@@ -111,6 +120,7 @@ def of(campaign: Campaign) -> Overview:
         hours_to_go=ahead.seconds_to_go / 3600,
         projected_finish=_finish(campaign, activity, ahead.seconds_to_go),
         costs=_alternatives(campaign, prospects.forecast, projected),
+        costs_basis=prospects.forecast.basis,
         recall=ahead.recall,
         notices=ahead.notices,
         needs=needs.of(campaign, activity, labels, ahead),
@@ -123,8 +133,8 @@ def of(campaign: Campaign) -> Overview:
 def _stages(campaign: Campaign, activity: Activity, slots_to_go: float) -> list[StageProgress]:
     now = Stage.values.index(campaign.stage) if campaign.started else -1
     found = []
-    for place, (stage, title) in enumerate(TITLES.items()):
-        done, waiting = activity.done.get(stage, 0), activity.to_do.get(stage, 0)
+    for place, (stage, (title, kind)) in enumerate(STAGES.items()):
+        done, waiting = activity.done.get(kind, 0), activity.to_do.get(kind, 0)
         # The planner posts a round at a time, so the pool holds only a part of what is to come.
         left = max(waiting, slots_to_go / campaign.page_size * (stage == Stage.ECONOMIC))
         if place == now:

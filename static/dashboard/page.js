@@ -7,6 +7,8 @@ export async function fetchPage(address) {
 }
 
 const live = () => [...document.querySelectorAll("[data-refresh]")];
+// The CSRF token is masked anew in every reply.
+const contents = (part) => part.outerHTML.replace(/csrfmiddlewaretoken" value="\w+/g, "");
 
 async function refresh() {
   if (!document.hidden) {
@@ -15,7 +17,7 @@ async function refresh() {
       for (const part of live()) {
         const next = fresh.getElementById(part.id);
         const inUse = part.querySelector(":focus-visible, :active");
-        if (next && !inUse && next.outerHTML !== part.outerHTML) part.replaceWith(next);
+        if (next && !inUse && contents(next) !== contents(part)) part.replaceWith(next);
       }
       document.body.classList.remove("offline");
     } catch {
