@@ -86,6 +86,9 @@ class Recruitment(models.Model):
     note = models.TextField(blank=True)
     problem = models.TextField(blank=True)
     resumed = models.DateTimeField(null=True)
+    # When it was last restored from a backup, and whether later batches are still to be found.
+    restored = models.DateTimeField(null=True)
+    behind = models.BooleanField(default=False)
     # Visits that the pilot may use; None once the researcher has seen its results.
     pilot_cap = models.PositiveSmallIntegerField(null=True)
     # Median time of a visit spent off the pages, which a sitting's pay has to cover too.
@@ -220,6 +223,10 @@ class Batch(Intent):
         """Minutes allowed: room for a slow worker, the quiz and a lull."""
         return 3 * self.minutes + 15
 
+    @staticmethod
+    def minutes_within(time_limit: int) -> int:
+        return (time_limit - 15) // 3
+
 
 class Visit(models.Model):
     """One MTurk assignment or Prolific submission. Its id alone can pass between workers."""
@@ -278,6 +285,8 @@ class Payment(Intent):
     state = models.CharField(max_length=8, choices=State, default=State.DUE)
     note = models.TextField(blank=True)
     sent = models.DateTimeField(null=True)
+    # The researcher has seen for themselves that it was not paid.
+    checked = models.BooleanField(default=False)
     # How many bonuses like this one the marketplace showed before it was first sent.
     lookalikes = models.PositiveIntegerField(null=True)
 

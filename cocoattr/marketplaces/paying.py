@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from cocoattr.catalog.models import Campaign
-from cocoattr.marketplaces import attempts, budget, ledger
+from cocoattr.marketplaces import attempts, budget, ledger, recovery
 from cocoattr.marketplaces.adapters.base import PaidAdapter
 from cocoattr.marketplaces.errors import Busy, Refused
 from cocoattr.marketplaces.models import Payment, Recruitment, Visit
@@ -16,6 +16,7 @@ State = Payment.State
 # Prolific pays a bonus within minutes. One not seen after this long goes to the researcher.
 BONUS_PATIENCE = timedelta(minutes=30)
 MOST_AT_ONCE = 200
+FORGOTTEN = "The marketplace shows a bonus to this worker that the restored backup does not."
 
 
 def due(campaign: Campaign) -> list[Payment]:
@@ -23,6 +24,7 @@ def due(campaign: Campaign) -> list[Payment]:
         state__in=[State.DUE, State.SENDING, State.UNKNOWN, State.REFUSING],
         retry_at__lte=timezone.now(),
         carrier__isnull=False,
+        campaign__recruitment__behind=False,
     )
     found = waiting.select_related("carrier__batch", "carrier__worker").order_by("retry_at", "id")
     return list(found[:MOST_AT_ONCE])
@@ -63,11 +65,15 @@ def _bonus(adapter: PaidAdapter, payment: Payment, carrier: Visit) -> None:
         return
     with attempts.attempting(payment):
         seen = adapter.bonuses_like(payment, carrier)
-        # A DUE bonus with no `sent` has certainly not gone out, whatever else the visit shows.
-        if payment.sent and seen > (payment.lookalikes or 0):
+        # On Prolific, a like amount from before this one was first sent is another bonus.
+        if (payment.sent or adapter.repeats_bonuses_safely) and seen > (payment.lookalikes or 0):
             ledger.record(adapter.recruitment.campaign, payment, carrier.batch)
             return
-        if payment.state == State.DUE or adapter.repeats_bonuses_safely:
+        if payment.state == State.DUE and recovery.may_be_forgotten(adapter, payment):
+            attempts.row_of(payment).update(state=State.UNKNOWN, note=FORGOTTEN)
+        elif payment.state == State.DUE or (
+            payment.state == State.SENDING and adapter.repeats_bonuses_safely
+        ):
             _send_bonus(adapter, payment, carrier, seen)
             return
     late = timezone.now() - BONUS_PATIENCE

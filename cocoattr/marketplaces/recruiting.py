@@ -70,6 +70,8 @@ def resume(campaign: Campaign, user: Any = None) -> None:
     recruitment = _launched(campaign)
     if recruitment.recruiting:
         return
+    if recruitment.behind:
+        raise UserError("The marketplace is still being read after the restore. Try again shortly.")
     if recruitment.phase == Phase.REVIEW or not _pilot_places_left(recruitment, []):
         recruitment.pilot_cap = None
     recruitment.resumed = timezone.now()

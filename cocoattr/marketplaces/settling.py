@@ -77,7 +77,7 @@ def decide(payment: Payment, choice: str, user: Any = None, reason: str = "") ->
         elif choice == "refuse":
             row.update(state=State.REFUSING, note=reason, retry_at=timezone.now())
         else:
-            row.update(state=State.DUE, retry_at=timezone.now())
+            row.update(state=State.DUE, checked=True, retry_at=timezone.now())
         what = f"{payment.amount} {payment.currency} to {payment.worker}"
         campaign.log(f"Decided “{choice.replace('_', ' ')}” about {what}", user)
         queue.wake(campaign)

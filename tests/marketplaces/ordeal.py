@@ -22,6 +22,7 @@ from cocoattr.marketplaces.errors import MarketplaceError
 from cocoattr.marketplaces.jobs import tend
 from cocoattr.marketplaces.models import Payment, Recruitment
 from cocoattr.pipeline import lifecycle, stages
+from cocoattr.pipeline.jobs import advance
 from cocoattr.simulation import market_crowd
 from cocoattr.simulation.sandbox.faults import Fault
 from tests import cast
@@ -165,6 +166,10 @@ def play_the_researcher(sandbox, campaign):
 def faulty_campaign(marketplace, objects, pages_per_sitting, kills, seed):
     rng, until = random.Random(seed), time.monotonic() + PATIENCE
     names = [f"worker-{number}" for number in range(110 // pages_per_sitting + 10)]
+    # Rendering and the dashboard's figures would only slow the run.
+    for name, entry in list(queue.registry.items()):
+        if entry.every and entry.function not in (tend, advance):
+            del queue.registry[name]
     with market_crowd.rehearsal() as sandbox:
         terms = {"sitting_minutes": 1, "open_places": len(names)}
         campaign = launched(marketplace, terms, objects=objects, quiz=True, budget=Decimal(450))

@@ -1,7 +1,7 @@
 """What cocoattr asks of a marketplace. Adapters translate; they store and decide nothing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -48,6 +48,17 @@ class Claim:
 
     worker: str
     visit: str
+
+
+@dataclass(frozen=True)
+class Posted:
+    """One of the campaign's batches, as found in the marketplace's list of them all."""
+
+    id: str
+    key: str
+    cents: int
+    places: int
+    minutes: int
 
 
 @dataclass(frozen=True)
@@ -134,9 +145,16 @@ class PaidAdapter(Adapter):
     def fee(self, cents: int) -> int:
         """The exact fee and tax on one place."""
 
+    def reference(self, batch_key: str = "") -> str:
+        """Our own name for a batch, which the marketplace keeps and hides from workers."""
+        return f"cocoattr {self.recruitment.key} {batch_key}"
+
     @abstractmethod
+    def posted(self) -> Iterator[Posted]: ...
+
     def find(self, batch: Batch) -> str | None:
         """The id of the batch, if an earlier `create` got through."""
+        return next((posted.id for posted in self.posted() if posted.key == batch.key), None)
 
     @abstractmethod
     def create(self, batch: Batch) -> str: ...
@@ -185,6 +203,10 @@ class PaidAdapter(Adapter):
     @abstractmethod
     def bonuses_like(self, payment: Payment, carrier: Visit) -> int:
         """How many paid bonuses on the visit could be this one."""
+
+    @abstractmethod
+    def bonuses_on(self, visit: Visit) -> int:
+        """How many bonuses have been paid on the visit."""
 
     @abstractmethod
     def ensure_group(self, group: Group) -> str:

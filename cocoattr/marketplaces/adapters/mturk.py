@@ -1,7 +1,7 @@
 """MTurk: a batch is an ExternalQuestion HIT, a visit an assignment, a group a qualification."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -19,6 +19,7 @@ from cocoattr.marketplaces.adapters.base import (
     HandBack,
     Listing,
     PaidAdapter,
+    Posted,
     Shown,
     Status,
     Submission,
@@ -62,10 +63,13 @@ class MTurk(PaidAdapter):
         balance = self.api.read("get_account_balance")["AvailableBalance"]
         return Account("USD", money.to_cents(balance))
 
-    def find(self, batch: Batch) -> str | None:
-        # The request token is forgotten after a day; the annotation is not.
-        hits = self.api.rows("list_hits", "HITs")
-        return next((h["HITId"] for h in hits if h.get("RequesterAnnotation") == batch.key), None)
+    def posted(self) -> Iterator[Posted]:
+        # A request token is forgotten after a day; the annotation is not.
+        for hit in self.api.rows("list_hits", "HITs"):
+            if hit.get("RequesterAnnotation", "").startswith(self.reference()):
+                key, cents = hit["RequesterAnnotation"].split()[-1], money.to_cents(hit["Reward"])
+                minutes = Batch.minutes_within(hit["AssignmentDurationInSeconds"] // 60)
+                yield Posted(hit["HITId"], key, cents, hit["MaxAssignments"], minutes)
 
     def _requirements(self, batch: Batch) -> list[dict[str, Any]]:
         def need(group: Group, comparator: str, **more: Any) -> dict[str, Any]:
@@ -98,7 +102,7 @@ class MTurk(PaidAdapter):
                 Question=f'<ExternalQuestion xmlns="{NAMESPACE}"><ExternalURL>'
                 f"{escape(self.arrival_url(batch))}</ExternalURL>"
                 "<FrameHeight>0</FrameHeight></ExternalQuestion>",
-                RequesterAnnotation=batch.key,
+                RequesterAnnotation=self.reference(batch.key),
                 UniqueRequestToken=batch.key,
             )["HIT"]["HITId"]
         except Refused as error:
@@ -193,11 +197,15 @@ class MTurk(PaidAdapter):
         }
         return BonusOrder(self.fee(payment.cents), lambda: self._once("send_bonus", **params))
 
+    def _bonuses(self, visit: Visit) -> list[dict[str, Any]]:
+        which = {"AssignmentId": visit.external_id}
+        return list(self.api.rows("list_bonus_payments", "BonusPayments", **which))
+
     def bonuses_like(self, payment: Payment, carrier: Visit) -> int:
-        paid = self.api.rows(
-            "list_bonus_payments", "BonusPayments", AssignmentId=carrier.external_id
-        )
-        return sum(payment.key in bonus.get("Reason", "") for bonus in paid)
+        return sum(payment.key in bonus.get("Reason", "") for bonus in self._bonuses(carrier))
+
+    def bonuses_on(self, visit: Visit) -> int:
+        return len(self._bonuses(visit))
 
     def ensure_group(self, group: Group) -> str:
         name = self.group_name(group)

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -19,6 +19,7 @@ from cocoattr.marketplaces.adapters.base import (
     HandBack,
     Listing,
     PaidAdapter,
+    Posted,
     Shown,
     Status,
     Submission,
@@ -98,18 +99,17 @@ class Prolific(PaidAdapter):
         wallet = self.api.read(f"workspaces/{details['workspace']}/balance/")
         return Account(wallet["currency_code"], wallet["available_balance"], details)
 
-    def _name(self, batch: Batch) -> str:
-        return f"cocoattr {batch.key}"
-
     def _code(self, batch: Batch, code_type: str) -> str:
         # Keyed on something that workers never see and that outlives a change of secret key.
         digest = salted_hmac(code_type, batch.key, self.recruitment.key, algorithm="sha256")
         return digest.hexdigest()[:8].upper()
 
-    def find(self, batch: Batch) -> str | None:
-        # A study is published only after its id is stored, so a lost one is still a draft.
-        drafts = self.api.rows("studies/", state="UNPUBLISHED")
-        return next((s["id"] for s in drafts if s.get("internal_name") == self._name(batch)), None)
+    def posted(self) -> Iterator[Posted]:
+        for study in self.api.rows("studies/"):
+            if (study.get("internal_name") or "").startswith(self.reference()):
+                terms = ("reward", "total_available_places", "estimated_completion_time")
+                key = study["internal_name"].split()[-1]
+                yield Posted(study["id"], key, *(round(study[term]) for term in terms))
 
     def create(self, batch: Batch) -> str:
         actions = {"COMPLETED": {"action": "MANUALLY_REVIEW"}} | {
@@ -122,7 +122,7 @@ class Prolific(PaidAdapter):
         recruitment = self.recruitment
         study = {
             "name": f"{recruitment.title} ({batch.minutes} min)",
-            "internal_name": self._name(batch),
+            "internal_name": self.reference(batch.key),
             "description": format_html(
                 "<p>{}</p><p>{}</p>", self.description(batch), recruitment.consent
             ),
@@ -241,9 +241,14 @@ class Prolific(PaidAdapter):
             lambda: self.api.write("POST", f"bulk-bonus-payments/{order['id']}/pay/"),
         )
 
+    def _bonuses(self, visit: Visit) -> list[float]:
+        return self.api.read(f"submissions/{visit.external_id}/").get("bonus_payments", [])
+
     def bonuses_like(self, payment: Payment, carrier: Visit) -> int:
-        found = self.api.read(f"submissions/{carrier.external_id}/")
-        return found.get("bonus_payments", []).count(payment.cents)
+        return self._bonuses(carrier).count(payment.cents)
+
+    def bonuses_on(self, visit: Visit) -> int:
+        return len(self._bonuses(visit))
 
     def ensure_group(self, group: Group) -> str:
         name, where = self.group_name(group), self.recruitment.account["workspace"]

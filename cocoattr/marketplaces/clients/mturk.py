@@ -1,5 +1,6 @@
 """MTurk through boto3."""
 
+import threading
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -9,11 +10,18 @@ from cocoattr.marketplaces.endpoints import Endpoint
 from cocoattr.marketplaces.errors import Busy, Missing, Refused, Unanswered
 
 PAGE_SIZE = 100
+_one_thread = threading.Lock()
+
+
+@cache
+def _session() -> Any:
+    import boto3
+
+    return boto3.Session(region_name="us-east-1")
 
 
 @cache
 def boto_client(endpoint: Endpoint) -> Any:
-    import boto3
     from botocore.config import Config
 
     if not endpoint.url:  # boto3 would fall back on production
@@ -27,8 +35,10 @@ def boto_client(endpoint: Endpoint) -> Any:
     )
     # Real keys are neither looked for nor shown to a local sandbox.
     keys = {"aws_access_key_id": "sandbox", "aws_secret_access_key": "sandbox"}
-    session = boto3.Session(region_name="us-east-1", **(keys if endpoint.local else {}))
-    return session.client("mturk", endpoint_url=endpoint.url, config=config)
+    with _one_thread:  # A client can be shared between threads, but a session cannot.
+        return _session().client(
+            "mturk", endpoint_url=endpoint.url, config=config, **(keys if endpoint.local else {})
+        )
 
 
 class MTurkClient:

@@ -185,7 +185,13 @@ def create_study(prolific: Prolific, call: Call) -> Json:
 
 @route("GET studies/")
 def list_studies(prolific: Prolific, call: Call) -> Json:
-    shown = ("name", "internal_name", "reward", "total_available_places")
+    shown = (
+        "name",
+        "internal_name",
+        "reward",
+        "total_available_places",
+        "estimated_completion_time",
+    )
     rows = [
         {name: study.fields.get(name) for name in shown}
         | {"id": study.id, "status": study.status, "places_taken": study.count(*HOLDS_A_PLACE)}
