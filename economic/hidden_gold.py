@@ -5,10 +5,12 @@ HIT a few spare ones, so that taking a page only has to pick among those.
 """
 
 import numpy as np
+from django.db.models import QuerySet
 
 from cocoattr.algorithms import gold
 from cocoattr.algorithms.planning import Objects, Page, Settings
 from cocoattr.algorithms.votes import ANONYMOUS, NO, UNASKED, YES, Array
+from cocoattr.base import prepared
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import sheets
 from cocoattr.crowd.models import Gold, Worker
@@ -25,7 +27,8 @@ CANDIDATE = np.dtype(
         ("voters", "<u4", MOST_VOTERS),
     ]
 )
-SPARES = 6  # Of each label, per HIT.
+SPARES = 6  # Of each label, per HIT,
+DRAWS = 18  # from this many tries.
 # On a page of at least this many categories, an object of one more does not stand out.
 MIXED = 8
 
@@ -84,31 +87,50 @@ def _ranks(ascending: Array) -> Array:
     return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
 
 
-class Dealer:
-    """Gives each page of a round its spare gold."""
+def deal(
+    pool: Array,
+    columns: Array,
+    page: Array,
+    category: Array,
+    team: tuple[int, ...] | None,
+    rng: np.random.Generator,
+) -> tuple[Array, Array]:
+    """Spare gold for a round, as page numbers and candidates.
 
-    def __init__(self, pool: Array, team: tuple[int, ...] | None, rng: np.random.Generator):
-        if team and len(team) <= MOST_VOTERS:
-            pool = pool[np.isin(pool["voters"], team).sum(axis=1) < len(team)]
-        order = np.argsort(_groups(pool), kind="stable")
-        self.pool, self.rng = pool[order], rng
-        self.edges = np.searchsorted(_groups(self.pool), np.arange(2**13))
-        self.categories, self.category = np.unique(self.pool["category"], return_inverse=True)
+    `columns` has each page's attribute; `page`, ascending, and `category` describe the questions.
+    Each draw copies the category of a random question on its page, so gold does not stand out.
+    """
+    if team and len(team) <= MOST_VOTERS:
+        pool = pool[np.isin(pool["voters"], team).sum(axis=1) < len(team)]
+    keys = _groups(pool).astype(np.int64) << 40 | pool["category"]
+    order = np.argsort(keys)
+    keys = keys[order]
+    numbers, first, sizes = np.unique(page, return_index=True, return_counts=True)
+    shape = (len(numbers), 2, DRAWS)
+    like = category[first[:, None, None] + (rng.random(shape) * sizes[:, None, None]).astype(int)]
+    group = (2 * columns[numbers, None, None].astype(np.int64) + np.arange(2)[:, None]) << 40
+    low, high = np.searchsorted(keys, group | like), np.searchsorted(keys, (group | like) + 1)
+    variety = np.bincount(np.unique(page << 40 | category) >> 40, minlength=len(columns))
+    any_will_do = (variety[numbers, None, None] >= MIXED) & (np.arange(DRAWS) >= DRAWS - SPARES)
+    low = np.where(any_will_do, np.searchsorted(keys, group), low)
+    high = np.where(any_will_do, np.searchsorted(keys, group + (1 << 40)), high)
 
-    def spares(self, attribute: int, categories: Array) -> Array:
-        """Candidates that look like the page's own objects: of its categories, if it has few."""
-        categories = np.unique(categories)
-        present = np.zeros(len(self.categories) + 1, bool)
-        at = np.searchsorted(self.categories, categories)
-        present[at[np.append(self.categories, -1)[at] == categories]] = True
-        chosen = []
-        for group in (2 * attribute, 2 * attribute + 1):
-            start, stop = self.edges[group : group + 2]
-            rows = np.flatnonzero(present[self.category[start:stop]])
-            if len(rows) < 2 * SPARES and len(categories) >= MIXED:
-                rows = np.arange(stop - start)
-            chosen.append(start + self.rng.permutation(rows)[:SPARES])
-        return self.pool[np.concatenate(chosen)]
+    drawn = np.where(high > low, low + (rng.random(shape) * (high - low)).astype(int), -1)
+    usable = drawn >= 0
+    for draw in range(1, DRAWS):
+        usable[..., draw] &= (drawn[..., :draw] != drawn[..., draw, None]).all(axis=-1)
+    usable &= np.cumsum(usable, axis=-1) <= SPARES
+    return numbers[np.nonzero(usable)[0]], pool[order[drawn[usable]]]
+
+
+@prepared.query
+def _shown(worker_id: int, column: int) -> QuerySet:
+    return Shown.objects.filter(worker=worker_id, column=column)
+
+
+@prepared.query
+def _evidence(worker_id: int) -> QuerySet:
+    return Record.objects.filter(worker=worker_id).values_list("evidence")
 
 
 def mix(worker: Worker, slots: Array, shared_by: int, page_size: int) -> Array:
@@ -121,23 +143,21 @@ def mix(worker: Worker, slots: Array, shared_by: int, page_size: int) -> Array:
         rng = np.random.default_rng([worker.campaign.random_seed, worker.pages, column])
     spare = slots["why"] == Why.GOLD
     real, spares = slots[~spare], slots[spare]
-    mine = Shown.objects.filter(worker=worker, column=column)
-    stored = mine.values_list("object_ids", flat=True)[:1]
-    had = np.frombuffer(b"".join(stored), "<i8")
+    [shown] = _shown(worker.pk, column) or [Shown(worker=worker, column=column)]
+    had = np.frombuffer(shown.object_ids, "<i8")
     if len(had):
         spares = spares[~np.isin(spares["object"], had)]
         fresh = real[~np.isin(real["object"], had)]
         # A gold answer is no vote. If only such questions are left, someone must still give one.
         real = fresh if len(fresh) else real
     if len(spares):
-        record = Record.objects.filter(worker=worker).values_list("evidence", flat=True)[:1]
-        counts = np.array(record[0]) if len(record) else np.zeros((2, 2))
+        record = _evidence(worker.pk)
+        counts = np.array(record[0][0]) if record else np.zeros((2, 2))
         page = Page(column, real["object"], shared_by, real["why"])
         wanted = gold.gold_slots(counts, page, Settings(page_size=page_size))
         spares = spares[gold.draw_gold(spares["expected"], np.ones(len(spares), bool), wanted, rng)]
     if len(spares):
-        ids = had.tobytes() + spares["object"].tobytes()
-        if not len(had) or not mine.update(object_ids=ids):
-            Shown.objects.create(worker=worker, column=column, object_ids=ids)
+        shown.object_ids = had.tobytes() + spares["object"].tobytes()
+        prepared.save(shown, "object_ids")
     page_slots = np.concatenate([real[: page_size - len(spares)], spares])
     return page_slots[rng.permutation(len(page_slots))]

@@ -2,15 +2,22 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from cocoattr.algorithms.votes import Array
-from cocoattr.base import bulk
-from cocoattr.catalog.models import Attribute, Campaign, Object
+from cocoattr.base import bulk, prepared
+from cocoattr.catalog.models import Attribute, Campaign
 from cocoattr.crowd import kinds
 from cocoattr.crowd.models import Assignment, Hit, Worker
 from economic import hidden_gold, pages
 from economic.models import KIND
 
 KEYS = "1234567890"
+
+
+@prepared.query
+def _attribute(campaign_id: int, column: int) -> QuerySet:
+    return Attribute.objects.filter(campaign=campaign_id, column=column)
 
 
 class Tiles(kinds.Kind):
@@ -34,8 +41,8 @@ class Tiles(kinds.Kind):
         slots = assignment.slots
         ids = slots["object"].tolist()
         column = int(slots["attribute"][0]) if ids else assignment.hit.payload["group"][0]
-        attribute = Attribute.objects.get(campaign=assignment.campaign_id, column=column)
-        names = dict(Object.objects.filter(id__in=ids).values_list("id", "category__name"))
+        [attribute] = _attribute(assignment.campaign_id, column)
+        names = dict(kinds.category_names(ids))
         tiles = [
             (str(position), KEYS[position % len(KEYS)], picture(pk, names[pk]))
             for position, pk in enumerate(ids)

@@ -66,10 +66,10 @@ def counted(campaign: Campaign, **which: Any) -> Any:
 def _add(campaign: Campaign, votes: Array) -> None:
     if len(votes):
         with sheets.editing(campaign, votes["object"], int(votes["attribute"].max()) + 1) as batch:
-            _enter(batch, votes)
+            enter(batch, votes)
 
 
-def _enter(batch: sheets.Batch, votes: Array) -> None:
+def enter(batch: sheets.Batch, votes: Array) -> None:
     rows, columns = batch.rows(votes["object"]), votes["attribute"]
     batch.add(Votes.of(rows, columns, votes["worker"], votes["answer"]))
     # The first reason stays. Of several writes to a cell the last wins, hence the reversal.
@@ -77,7 +77,7 @@ def _enter(batch: sheets.Batch, votes: Array) -> None:
     batch.why[rows[first], columns[first]] = votes["why"][first]
 
 
-def _by_object(votes: Array, ids: Array) -> Iterable[tuple[Array, Array]]:
+def by_object(votes: Array, ids: Array) -> Iterable[tuple[Array, Array]]:
     """A few hundred of the sorted `ids` at a time, each time with their votes."""
     order = np.argsort(votes["object"], kind="stable")
     objects = votes["object"][order]
@@ -89,14 +89,14 @@ def _by_object(votes: Array, ids: Array) -> Iterable[tuple[Array, Array]]:
 def recount_worker(campaign: Campaign, worker_id: int) -> None:
     """Take a worker's votes out of the sheets, or put them back, as their standing now says."""
     votes = cast(counted(campaign, worker_id=worker_id).iterator())
-    for ids, theirs in _by_object(votes, np.unique(votes["object"])):
+    for ids, theirs in by_object(votes, np.unique(votes["object"])):
         with transaction.atomic():
             worker = Worker.objects.select_for_update(no_key=True).get(pk=worker_id)
             with sheets.editing(campaign, ids) as batch:
                 if worker.standing == Worker.Standing.DISCARDED:
                     batch.remove(batch.votes.worker == worker_id)
                 else:
-                    _enter(batch, theirs)
+                    enter(batch, theirs)
 
 
 def relabel(campaign: Campaign, progress: Progress = silent) -> None:
@@ -121,7 +121,7 @@ def rebuild(campaign: Campaign, *, repair: bool, progress: Progress = silent) ->
     ids, news = ids.reshape(-1, 2).T
     pages = (page for page in counted(campaign).iterator() if page[0] not in discarded)
     wrong = 0
-    for chunk, votes in _by_object(cast(pages), ids):
+    for chunk, votes in by_object(cast(pages), ids):
         at = np.searchsorted(ids, chunk)
         progress(at[0] / len(ids), "Rebuilding labels")
         stored = sheets.load(campaign, chunk)
@@ -131,7 +131,7 @@ def rebuild(campaign: Campaign, *, repair: bool, progress: Progress = silent) ->
             with sheets.editing(campaign, chunk[differ]) as batch:
                 still = batch.news == news[at][differ]
                 batch.remove(still[batch.votes.object] & (batch.votes.worker != ANONYMOUS))
-                _enter(batch, votes[np.isin(votes["object"], batch.ids[still])])
+                enter(batch, votes[np.isin(votes["object"], batch.ids[still])])
     return wrong
 
 
@@ -141,7 +141,7 @@ def _differences(campaign: Campaign, batch: sheets.Batch, votes: Array) -> Array
 
     stored, verdicts = in_order(batch.votes), batch.verdicts.copy()
     batch.remove(batch.votes.worker != ANONYMOUS)
-    _enter(batch, votes)
+    enter(batch, votes)
     batch.verdicts = verdicts
     other_votes = np.array([a != b for a, b in zip(stored, in_order(batch.votes), strict=True)])
     return other_votes | (batch.conclude(campaign.votes_needed) != batch.labels).any(axis=1)

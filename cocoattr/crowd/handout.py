@@ -4,8 +4,10 @@ from datetime import timedelta
 
 import numpy as np
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from cocoattr.base import prepared
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, kinds, pace, sittings
 from cocoattr.crowd.models import Assignment, Hit, Sitting, Worker
@@ -32,10 +34,10 @@ def current(sitting_id: int) -> tuple[Sitting, Assignment | None]:
         assignment = held[0] if held else _next(sitting)
     if assignment:
         assignment.touched, assignment.deadline = now, now + lease(worker.campaign)
-        assignment.save()
+        prepared.save(assignment, "touched", "deadline")
     _note_lull(sitting, assignment is None)
     worker.last_seen = now
-    worker.save(update_fields=["last_seen", "cursor"])
+    prepared.save(worker, "last_seen", "cursor")
     return sitting, assignment
 
 
@@ -50,14 +52,19 @@ def hold_next(sitting_id: int) -> Assignment | None:
     if (
         _reason_to_end(sitting)
         or worker.campaign.state != Campaign.State.RUNNING
-        or not hits.waiting(worker.campaign).values("id")[PLENTY : PLENTY + 1]
+        or not _plenty(worker.campaign_id)
     ):
         return None
     assignment = _from_pool(sitting, _kinds_for(worker))
     if assignment:
-        assignment.save()
-        worker.save(update_fields=["cursor"])
+        prepared.save(assignment)
+        prepared.save(worker, "cursor")
     return assignment
+
+
+@prepared.query
+def _plenty(campaign_id: int) -> QuerySet:
+    return hits.waiting(campaign_id).values_list("id")[PLENTY : PLENTY + 1]
 
 
 def has_work_for(worker: Worker) -> bool:
@@ -89,9 +96,15 @@ def lease(campaign: Campaign) -> timedelta:
     return timedelta(minutes=campaign.page_minutes)
 
 
+@prepared.query
+def _open_pages(sitting_id: int) -> QuerySet:
+    return Assignment.objects.filter(sitting=sitting_id, state=Assignment.State.OPEN)
+
+
 def _in_hand(sitting: Sitting) -> list[Assignment]:
-    held = list(sitting.assignments.filter(state=Assignment.State.OPEN))
+    held = _open_pages(sitting.pk)
     for assignment in held:
+        assignment.sitting = sitting
         assignment.worker, assignment.campaign = sitting.worker, sitting.worker.campaign
     return sorted(held, key=lambda assignment: (assignment.touched is None, assignment.pk))
 
@@ -163,7 +176,7 @@ def _issue(sitting: Sitting, hit: Hit) -> Assignment | None:
     worker, kind, slots = sitting.worker, kinds.registry[hit.kind], hit.slots
     hit.campaign = campaign = worker.campaign
     wanted = kind.objects(hit, slots)
-    shown = list(hits.askable(campaign).filter(id__in=wanted).values_list("id", flat=True))
+    shown = hits.askable_among(campaign, wanted)
     if len(shown) < len(set(wanted)):
         slots = slots[np.isin(slots["object"], shown)]
         if not len(slots):

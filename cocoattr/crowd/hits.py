@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
-from django.db.models import Case, Count, F, Q, QuerySet, Sum, Value, When
+from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
 from cocoattr.algorithms.votes import Array
+from cocoattr.base import prepared
 from cocoattr.catalog.models import Campaign, Object
 from cocoattr.crowd import kinds, pace
 from cocoattr.crowd.models import Assignment, Hit, Report, Worker
@@ -24,12 +25,23 @@ def askable(campaign: Campaign) -> QuerySet[Object]:
     return Object.objects.askable(campaign).exclude(id__in=reported.values("object"))
 
 
+def askable_among(campaign: Campaign, object_ids: list[int]) -> list[int]:
+    found = _askable_among(object_ids, campaign_id=campaign.pk, simulated=campaign.simulated)
+    return [pk for (pk,) in found]
+
+
+@prepared.query
+def _askable_among(object_ids: list[int], *, campaign_id: int, simulated: bool) -> QuerySet:
+    campaign = Campaign(pk=campaign_id, simulated=simulated)
+    return askable(campaign).filter(id__in=object_ids).values_list("id")
+
+
 def post(hits: Iterable[Hit]) -> list[Hit]:
     """Add HITs to the pool. Workers get them in this order."""
     return Hit.objects.bulk_create(hits, batch_size=1000)
 
 
-def waiting(campaign: Campaign, *names: str) -> QuerySet[Hit]:
+def waiting(campaign: Campaign | int, *names: str) -> QuerySet[Hit]:
     """HITs of these kinds, or of any, that have a place free."""
     hits = Hit.objects.filter(campaign=campaign, places__gt=0)
     return hits.filter(kind__in=names) if names else hits
@@ -69,17 +81,26 @@ def withdraw(campaign: Campaign, *names: str) -> None:
 
 
 def open_to(worker: Worker, names: Sequence[str]) -> QuerySet[Hit]:
-    return waiting(worker.campaign, *names).exclude(closed_to__contains=f",{worker.pk},")
+    return _open_to(worker.campaign_id, f",{worker.pk},", names)
+
+
+def _open_to(campaign_id: int, mark: str, names: Sequence[str]) -> QuerySet[Hit]:
+    return waiting(campaign_id, *names).exclude(closed_to__contains=mark)
 
 
 def claim(worker: Worker, names: Sequence[str]) -> Hit | None:
     """Lock the next HIT of these kinds that is open to the worker."""
-    candidates = open_to(worker, names).select_for_update(skip_locked=True, no_key=True)
     # Starting after the worker's last HIT skips, in one step, all those they have done.
-    return (
-        candidates.filter(id__gt=worker.cursor).order_by("id").first()
-        or candidates.order_by("id").first()
-    )
+    for after in dict.fromkeys([worker.cursor, 0]):
+        for hit in _claim(worker.campaign_id, f",{worker.pk},", after, names=tuple(names)):
+            return hit
+    return None
+
+
+@prepared.query
+def _claim(campaign_id: int, mark: str, after: int, *, names: tuple[str, ...]) -> QuerySet:
+    candidates = _open_to(campaign_id, mark, names).filter(id__gt=after).order_by("id")
+    return candidates.select_for_update(skip_locked=True, no_key=True)[:1]
 
 
 @dataclass(frozen=True)
@@ -118,10 +139,9 @@ def short_of_people(campaign: Campaign) -> int:
 
 
 def take_place(hit: Hit, worker: Worker) -> None:
-    Hit.objects.filter(pk=hit.pk).update(
-        places=Case(When(places__gt=0, then=F("places") - 1), default=Value(0)),
-        closed_to=f"{hit.closed_to}{worker.pk},",
-    )
+    """The caller has locked the HIT, or has just made it."""
+    hit.places, hit.closed_to = max(hit.places - 1, 0), f"{hit.closed_to}{worker.pk},"
+    prepared.save(hit, "places", "closed_to")
 
 
 def free_place(assignment: Assignment) -> None:

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 
 from cocoattr.algorithms.votes import Array
+from cocoattr.base import prepared
 from cocoattr.base.errors import UserError
-from cocoattr.catalog.models import Attribute, Campaign, Image
+from cocoattr.catalog.models import Attribute, Campaign, Image, Object
 from cocoattr.crowd.models import Assignment, Hit, Worker
 from cocoattr.crowd.slots import SKIPPED
 
@@ -93,13 +95,24 @@ def examples(
 ) -> dict[int, list[Picture]]:
     """Example pictures by attribute id, leaving out the objects that the page asks about."""
     found: dict[int, list[Picture]] = {attribute.pk: [] for attribute in attributes}
-    links = Attribute.examples.through.objects.filter(
-        attribute__in=list(found), object__image__status=Image.Status.OK
-    )
-    for attribute_id, object_id in links.order_by("id").values_list("attribute", "object"):
+    for attribute_id, object_id in _example_links(list(found)):
         if object_id not in but and len(found[attribute_id]) < MOST_EXAMPLES:
             found[attribute_id].append(picture(object_id))
     return found
+
+
+@prepared.query
+def _example_links(attribute_ids: list[int]) -> QuerySet:
+    links = Attribute.examples.through.objects.filter(
+        attribute__in=attribute_ids, object__image__status=Image.Status.OK
+    )
+    return links.order_by("id").values_list("attribute", "object")
+
+
+@prepared.query
+def category_names(object_ids: list[int]) -> QuerySet:
+    """Pairs of an object's id and its category's name."""
+    return Object.objects.filter(id__in=object_ids).values_list("id", "category__name")
 
 
 registry: dict[str, Kind] = {}

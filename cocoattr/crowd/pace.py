@@ -2,6 +2,9 @@
 
 from statistics import median
 
+from django.db.models import QuerySet
+
+from cocoattr.base import prepared
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import kinds
 from cocoattr.crowd.models import Assignment, Worker
@@ -15,14 +18,19 @@ def measured(campaign: Campaign, kind: str) -> float | None:
 
     Pages of workers who were stopped or discarded are left out: rushing must not lower the pay.
     """
+    times = [seconds for (seconds,) in _recent(campaign.pk, kind)]
+    return median(times) if len(times) >= FEWEST_PAGES else None
+
+
+@prepared.query
+def _recent(campaign_id: int, kind: str) -> QuerySet:
     recent = Assignment.objects.filter(
-        campaign=campaign,
+        campaign=campaign_id,
         kind=kind,
         state=Assignment.State.COUNTED,
         worker__standing__in=[Worker.Standing.ACTIVE, Worker.Standing.TRUSTED],
     )
-    times = list(recent.order_by("-id").values_list("seconds", flat=True)[:RECENT_PAGES])
-    return median(times) if len(times) >= FEWEST_PAGES else None
+    return recent.order_by("-id").values_list("seconds")[:RECENT_PAGES]
 
 
 def seconds(campaign: Campaign, kind: str) -> float:

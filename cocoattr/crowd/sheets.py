@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from cocoattr.algorithms.planning import Objects
 from cocoattr.algorithms.votes import ANONYMOUS, UNASKED, YES, Array, Votes, majority
-from cocoattr.base import bulk
+from cocoattr.base import bulk, prepared
 from cocoattr.catalog.models import Campaign, Object
 from cocoattr.crowd.models import Sheet
 
@@ -231,17 +231,15 @@ def editing(
 
 
 def _select(campaign: Campaign, ids: list[int], *, lock: bool = False) -> list[Any]:
-    if not ids:
-        return []
+    # Asked for in SQL, the campaign would tempt the database to scan its index.
+    return [row[1:] for row in _rows(ids, lock=lock) if row[0] == campaign.pk] if ids else []
+
+
+@prepared.query
+def _rows(ids: list[int], *, lock: bool) -> QuerySet:
     # Rows are always locked in order of id, so that two submissions cannot deadlock.
-    locking = " FOR NO KEY UPDATE" if lock and connection.features.has_select_for_update else ""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT campaign_id, {', '.join(map(connection.ops.quote_name, FIELDS))} "
-            f"FROM {Sheet._meta.db_table} WHERE object_id IN ({','.join(map('{:d}'.format, ids))}) "
-            f"ORDER BY object_id{locking}"
-        )
-        return [row[1:] for row in cursor.fetchall() if row[0] == campaign.pk]
+    found = Sheet.objects.filter(pk__in=ids).order_by("pk").values_list("campaign_id", *FIELDS)
+    return found.select_for_update(no_key=True) if lock else found
 
 
 def _save(batch: Batch, before: list[Any]) -> None:

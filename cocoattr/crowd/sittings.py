@@ -3,8 +3,10 @@
 from decimal import Decimal
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from cocoattr.base import prepared
 from cocoattr.crowd import counting, hits, workers
 from cocoattr.crowd.models import Assignment, Hit, Sitting, Worker
 
@@ -27,8 +29,15 @@ def begin(
 
 def lock(sitting_id: int) -> Sitting:
     """The sitting, with its worker locked: one worker's requests take turns."""
-    found = Sitting.objects.select_related("worker__campaign")
-    return found.select_for_update(no_key=True, of=["self", "worker"]).get(pk=sitting_id)
+    for sitting in _locked(sitting_id):
+        return sitting
+    raise Sitting.DoesNotExist
+
+
+@prepared.query
+def _locked(pk: int) -> QuerySet:
+    found = Sitting.objects.select_related("worker__campaign").filter(pk=pk)
+    return found.select_for_update(no_key=True, of=["self", "worker"])
 
 
 @transaction.atomic

@@ -3,8 +3,10 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from cocoattr.base import prepared
 from cocoattr.base.errors import UserError
 from cocoattr.crowd import counting, handout, kinds, sittings, workers
 from cocoattr.crowd.models import Assignment, Report, Sitting, Worker
@@ -26,7 +28,7 @@ def save_draft(sitting_id: int, assignment_id: int, draft: str) -> None:
         if assignment.seconds < lease.total_seconds():
             assignment.deadline = timezone.now() + lease
         assignment.draft = draft
-        assignment.save(update_fields=["draft", "deadline", "touched", "seconds"])
+        prepared.save(assignment, "draft", "deadline", "touched", "seconds")
 
 
 @transaction.atomic
@@ -61,11 +63,11 @@ def submit(
         assignment.state = Assignment.State.SURPLUS
     elif sitting.status == Sitting.Status.CONFIRMED:
         counting.count(assignment, worker)
-        worker.save(update_fields=workers.TOTALS)
+        prepared.save(worker, *workers.TOTALS)
     else:
         assignment.state = Assignment.State.SUBMITTED
     stored = ["packed_answers", "payload", "passed", "draft", "submitted", "seconds", "state"]
-    assignment.save(update_fields=stored)
+    prepared.save(assignment, *stored)
 
     if kind.is_quiz:
         workers.requalify(worker)
@@ -76,12 +78,17 @@ def submit(
         sitting.pages += 1
         sitting.seconds += assignment.seconds
         sitting.expected_seconds += assignment.expected_seconds
-        sitting.save(update_fields=["pages", "seconds", "expected_seconds"])
+        prepared.save(sitting, "pages", "seconds", "expected_seconds")
     return assignment
 
 
+@prepared.query
+def _assignment(pk: int) -> QuerySet:
+    return Assignment.objects.filter(pk=pk)
+
+
 def _find(sitting: Sitting, assignment_id: int) -> Assignment:
-    assignment = Assignment.objects.filter(pk=assignment_id).first()
+    assignment = next(iter(_assignment(assignment_id)), None) if assignment_id < 2**63 else None
     if not assignment or assignment.sitting_id != sitting.pk or assignment.touched is None:
         raise UserError("This page was not issued to you. Reload to get your next one.")
     assignment.worker, assignment.campaign = sitting.worker, sitting.worker.campaign

@@ -5,9 +5,11 @@ import time
 from datetime import timedelta
 
 from django.core import signing
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
+from cocoattr.base import prepared
 from cocoattr.crowd.kinds import Picture
 from cocoattr.crowd.models import Sitting, Worker
 
@@ -29,7 +31,12 @@ def open_sitting(token: str) -> int | None:
     except signing.BadSignature:
         return None
     pk, version = map(int, claim.split("-"))
-    return pk if Sitting.objects.filter(pk=pk, worker__token_version=version).exists() else None
+    return pk if _sitting(pk, version) else None
+
+
+@prepared.query
+def _sitting(pk: int, version: int) -> QuerySet:
+    return Sitting.objects.filter(pk=pk, worker__token_version=version).values_list("pk")
 
 
 class Pictures:
@@ -56,5 +63,10 @@ def opens_picture(worker_id: int, version: int, day: int, object_id: int, signat
     return (
         hmac.compare_digest(signature.encode(), genuine.encode())
         and time.time() // DAY - day <= LIFETIME.days
-        and Worker.objects.filter(pk=worker_id, token_version=version).exists()
+        and bool(_worker(worker_id, version))
     )
+
+
+@prepared.query
+def _worker(pk: int, version: int) -> QuerySet:
+    return Worker.objects.filter(pk=pk, token_version=version).values_list("pk")
