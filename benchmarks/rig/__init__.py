@@ -1,0 +1,1 @@
+"""What the full-size benchmarks share: a generated campaign, servers, peers and a load client."""

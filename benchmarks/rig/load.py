@@ -1,0 +1,72 @@
+"""A load client light enough to share two cores with the server."""
+
+import http.client
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+import numpy as np
+
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+# The tiles that every simulated worker ticks, of 50.
+TICKED = range(0, 50, 5)
+WARM_UP_CYCLES = 3
+
+
+class Browser:
+    """One kept-alive connection to a server on loopback."""
+
+    def __init__(self, port, **headers):
+        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
+        self.headers = headers
+
+    def send(self, method, path, body=None, headers=None):
+        """The response, with its body as `.content`. An error raises."""
+        self.connection.request(method, path, body, {**self.headers, **(headers or {})})
+        response = self.connection.getresponse()
+        response.content = response.read()
+        if response.status >= 400:
+            raise RuntimeError(f"{method} {path}: {response.status} {response.content[:500]}")
+        return response
+
+    def get(self, path):
+        return self.send("GET", path)
+
+    def post(self, path, fields):
+        return self.send("POST", path, urlencode(fields, doseq=True).encode(), FORM)
+
+
+@dataclass(frozen=True)
+class Result:
+    cycles: int  # Those of the warm-up too.
+    rate: float
+    median: float
+    p95: float
+
+    def __str__(self):
+        return (
+            f"{self.rate:.1f} cycles/s, median {self.median * 1000:.0f} ms, "
+            f"p95 {self.p95 * 1000:.0f} ms"
+        )
+
+
+def run(workers, seconds, most):
+    """Call each worker's cycle without a pause, for `seconds` or `most` cycles in all."""
+
+    def warm_up(cycle):
+        for _ in range(WARM_UP_CYCLES):
+            cycle()
+
+    def work(cycle):
+        while (began := time.perf_counter()) < start + seconds and len(times) < most:
+            cycle()
+            times.append(time.perf_counter() - began)
+
+    times = []
+    with ThreadPoolExecutor(len(workers)) as pool:
+        list(pool.map(warm_up, workers))
+        start = time.perf_counter()
+        list(pool.map(work, workers))
+    rate = len(times) / (time.perf_counter() - start)
+    return Result(len(times) + WARM_UP_CYCLES * len(workers), rate, *np.percentile(times, [50, 95]))
