@@ -1,6 +1,7 @@
 """Scoring objects a block of ids at a time, so that any number of processes can share the work."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -9,7 +10,7 @@ from django.db.models import F, QuerySet
 from cocoattr.algorithms.planning import Objects, Planner, Scores
 from cocoattr.algorithms.votes import ANONYMOUS, UNASKED, Array
 from cocoattr.algorithms.workers import Tally, unreliable
-from cocoattr.base import bulk
+from cocoattr.base import bulk, prepared
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import sheets
 from cocoattr.crowd.models import Sheet
@@ -17,11 +18,11 @@ from economic import checks, fits, hidden_gold
 from economic.models import Block, Fit
 from economic.rules import Rules, digest
 
-SIZE = 1024
+SIZE = 2048
 # Who has voted on each question that could be asked again, sorted by question.
 VOTER = np.dtype([("question", "<i8"), ("worker", "<u4")])
 # Gold candidates kept per attribute and answer: in the whole campaign, and at least in a block.
-GOLD_IN_ALL, GOLD_PER_BLOCK = 1000, 4
+GOLD_IN_ALL, GOLD_PER_BLOCK = 600, 4
 
 
 def question(object_ids: Array, columns: Array | int) -> Array:
@@ -145,10 +146,15 @@ def _sheet_rows(campaign: Campaign, batch: sheets.Batch) -> list[tuple]:
     return list(zip(batch.ids.tolist(), batch.news.tolist(), *packed, strict=True))
 
 
+@prepared.query
+def _locked_news(ids: Any) -> Any:
+    among = Sheet.objects.filter(pk__in=ids).order_by("pk")
+    return among.select_for_update(no_key=True).values_list("pk", "news")
+
+
 def _store_verdicts(rows: list[tuple]) -> None:
     """A sheet that has had a vote since it was read is left with its news, to be scored again."""
-    locked = Sheet.objects.filter(pk__in=[row[0] for row in rows]).order_by("pk")
-    news = dict(locked.select_for_update(no_key=True).values_list("pk", "news"))
+    news = dict(_locked_news([row[0] for row in rows]))
     rows = [row for row in rows if news.get(row[0]) == row[1]]
     bulk.update(Sheet, ["scored", "verdicts", "probabilities", "labels"], rows)
 

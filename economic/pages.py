@@ -1,21 +1,25 @@
 """Economic HITs: making them from the planner's pages, and recutting them for a small team.
 
-A HIT's slots are its questions, best first, and then its spare gold. Its payload has `voters`, the
-workers who have voted on each slot; `workers`, how many share it; and `group`, which is the same
-for HITs whose questions may share a page.
+A HIT's slots are its questions, best first, and then its spare gold. In its payload, `voted` and
+`voters` list the earlier votes on those slots, as a position and a worker each; `workers` is how
+many share the HIT; and `group` is the same for HITs whose questions may share a page.
 """
 
+import json
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
-from itertools import chain, compress, pairwise
+from itertools import pairwise
 
 import numpy as np
+from django.db import connection
 from django.utils import timezone
 
 from cocoattr.algorithms import packing
 from cocoattr.algorithms.planning import Page, Settings
 from cocoattr.algorithms.votes import Array
+from cocoattr.base import bulk
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, slots
 from cocoattr.crowd.models import Hit, Worker
@@ -28,7 +32,7 @@ Line = tuple[tuple[int, int, int, int], list[int]]
 
 MOST_SEARCHED = 100
 MOST_SOURCES = 8
-# For this long, a page is left to someone present who could answer clearly more of it.
+# For this long, a page is left to someone present who could answer more of it.
 PATIENCE = timedelta(minutes=5)
 NEARLY = 0.9
 
@@ -55,74 +59,105 @@ def make(
     """Unsaved HITs for round `number`. `reserved` are the questions that are out as gold."""
     if not pages:
         return []
-    sizes = [len(page.objects) for page in pages]
+    page = np.repeat(np.arange(len(pages)), [len(each.objects) for each in pages])
+    columns = np.array([each.attribute for each in pages])
     asked = slots.make(
-        np.concatenate([page.objects for page in pages]),
-        np.repeat([page.attribute for page in pages], sizes),
-        np.concatenate([page.reasons for page in pages]),
+        np.concatenate([each.objects for each in pages]),
+        columns[page],
+        np.concatenate([each.reasons for each in pages]),
     )
     questions = blocks.question(asked["object"], asked["attribute"])
     free = ~np.isin(questions, reserved)
-    rows = np.searchsorted(contents.records["id"], asked["object"])
+    asked, page, questions = asked[free], page[free], questions[free]
+    rows = np.searchsorted(np.ascontiguousarray(contents.records["id"]), asked["object"])
     category, family = (contents.records[name][rows] for name in ("category", "supercategory"))
-    voters = _voters_of(questions, contents.voters)
-    gold = gold[~np.isin(blocks.question(gold["object"], gold["attribute"]), questions)]
-    dealer = hidden_gold.Dealer(
-        gold, rules.team, np.random.default_rng([campaign.random_seed, number])
-    )
 
-    made = []
-    for page, stop in zip(pages, np.cumsum(sizes).tolist(), strict=True):
-        part = slice(stop - len(page.objects), stop)
-        if not free[part].any():
+    gold = gold[~np.isin(blocks.question(gold["object"], gold["attribute"]), questions)]
+    rng = np.random.default_rng([campaign.random_seed, number])
+    gold_page, spares = hidden_gold.deal(gold, columns, page, category, rules.team, rng)
+    checks = slots.make(spares["object"], spares["attribute"], slots.Why.GOLD, spares["label"])
+
+    # Lay all the pages end to end, and with them the earlier votes on their slots.
+    both = np.concatenate([page, gold_page])
+    order = np.argsort(both, kind="stable")
+    laid, edges = np.concatenate([asked, checks])[order], _edges(both[order], len(pages))
+    voted, voters = _votes_on(questions, contents.voters)
+    spare, seat = np.nonzero(spares["voters"])
+    voted = np.argsort(order)[np.concatenate([voted, len(asked) + spare])]
+    by_slot = np.argsort(voted, kind="stable")
+    voted = voted[by_slot]
+    voter_ids = np.concatenate([voters, spares["voters"][spare, seat]])[by_slot].tolist()
+    positions = (voted - np.take(edges, both[order][voted])).tolist()
+    vote_edges, real_edges = np.searchsorted(voted, edges).tolist(), _edges(page, len(pages))
+
+    made, now = [], timezone.now()
+    for index, (first, last) in enumerate(pairwise(real_edges)):
+        if first == last:
             continue
-        spares = dealer.spares(page.attribute, category[part])
-        checks = slots.make(spares["object"], page.attribute, slots.Why.GOLD, spares["label"])
-        earlier = list(compress(voters[part], free[part]))
-        group = [page.attribute, 0 if rules.learned else int(family[part][0])]
-        hit = Hit(campaign=campaign, kind=KIND, round=number, payload={"group": group})
-        _fill(
-            hit,
-            np.concatenate([asked[part][free[part]], checks]),
-            earlier + [[pk for pk in row if pk] for row in spares["voters"].tolist()],
-            rules.team,
-        )
-        hit.places = hit.payload["workers"] = _places(hit, page, rules, any(earlier))
+        group = [pages[index].attribute, 0 if rules.learned else int(family[first])]
+        hit = Hit(campaign_id=campaign.pk, kind=KIND, round=number, created=now)
+        its = slice(*vote_edges[index : index + 2])
+        hit.payload = {"group": group, "voted": positions[its], "voters": voter_ids[its]}
+        hit.packed_slots = laid[edges[index] : edges[index + 1]].tobytes()
+        _close(hit, last - first, rules.team)
+        hit.places = hit.payload["workers"] = _places(hit, pages[index], rules)
         made.append(hit)
     return made
 
 
-def _voters_of(questions: Array, voters: Array) -> list[list[int]]:
-    known = np.ascontiguousarray(voters["question"])
-    start, stop = (np.searchsorted(known, questions, side) for side in ("left", "right"))
-    ends = np.cumsum(stop - start)
-    flat = voters["worker"][np.arange(ends[-1]) + np.repeat(stop - ends, stop - start)].tolist()
-    edges = [0, *ends.tolist()]
-    return [flat[begin:end] for begin, end in pairwise(edges)]
+def post(made: list[Hit]) -> None:
+    """As `hits.post`, in a fifth of the time: a round can have ten thousand HITs."""
+    plain = ["campaign_id", "kind", "packed_slots", "places", "closed_to", "divisible"]
+    plain += ["withdrawn", "round"]
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    rows = ((*(getattr(hit, name) for name in plain), json.dumps(hit.payload), now) for hit in made)
+    bulk.insert(Hit, [*plain, "payload", "created"], rows)
 
 
-def _places(hit: Hit, page: Page, rules: Rules, has_votes: bool) -> int:
+def _edges(page: Array, pages: int) -> list[int]:
+    return np.searchsorted(page, np.arange(pages + 1)).tolist()
+
+
+def _votes_on(questions: Array, voters: Array) -> tuple[Array, Array]:
+    """For each vote on these questions, the question's index and the worker."""
+    known, order = np.ascontiguousarray(voters["question"]), np.argsort(questions)
+    start, stop = (np.searchsorted(known, questions[order], side) for side in ("left", "right"))
+    counts = stop - start
+    entries = np.arange(counts.sum()) + np.repeat(stop - np.cumsum(counts), counts)
+    return np.repeat(order, counts), voters["worker"][entries]
+
+
+def _places(hit: Hit, page: Page, rules: Rules) -> int:
     """Votes that are not bought now are planned again once these are in."""
-    if hit.divisible or (rules.early_majority and has_votes):
+    if hit.divisible or (rules.early_majority and hit.closed_to != Hit.closed([])):
         return 1
     majority = rules.settings.votes_needed // 2 + 1
     return min(page.workers, majority) if rules.early_majority else page.workers
 
 
-def _fill(hit: Hit, page: Array, voters: list[list[int]], team: Sequence[int] | None) -> None:
-    earlier = voters[: np.count_nonzero(page["why"] != slots.Why.GOLD)]
-    anyone = set(chain.from_iterable(earlier))
-    everywhere = anyone.intersection(*earlier) if anyone else anyone
-    hit.packed_slots, hit.payload["voters"] = page.tobytes(), voters
-    hit.closed_to = Hit.closed(sorted(anyone))
+def _earlier_votes(hit: Hit, questions: int) -> Counter[int]:
+    """How many of the HIT's questions each worker has voted on."""
+    return Counter(hit.payload["voters"][: bisect_left(hit.payload["voted"], questions)])
+
+
+def _questions(hit: Hit) -> int:
+    return int(np.count_nonzero(hit.slots["why"] != slots.Why.GOLD))
+
+
+def _close(hit: Hit, questions: int, team: Sequence[int] | None = None) -> None:
+    votes = _earlier_votes(hit, questions)
+    hit.closed_to = Hit.closed(sorted(votes))
     # A page that is of no use to anyone in the team stays whole, so that the lack is reported.
-    hit.divisible = anyone != everywhere and not (team and everywhere.issuperset(team))
+    useless = team and all(votes[member] == questions for member in team)
+    hit.divisible = min(votes.values(), default=questions) < questions and not useless
 
 
 def unanswered_by(worker: Worker, hit: Hit, page: Array) -> Array:
     """Those of the HIT's slots in `page` that the worker has not voted on."""
-    theirs = [worker.pk in voters for voters in hit.payload["voters"]]
-    return page[~np.isin(page["object"], hit.slots["object"][theirs])] if any(theirs) else page
+    if worker.pk not in hit.payload["voters"]:
+        return page
+    theirs = np.compress(np.equal(hit.payload["voters"], worker.pk), hit.payload["voted"])
+    return page[~np.isin(page["object"], hit.slots["object"][theirs])]
 
 
 def sources(worker: Worker) -> list[Hit]:
@@ -131,35 +166,21 @@ def sources(worker: Worker) -> list[Hit]:
     waiting = hits.waiting(campaign, KIND).filter(divisible=True).order_by("id")
     groups: dict[tuple[int, ...], list[Hit]] = {}
     for hit in waiting[:MOST_SEARCHED]:
-        groups.setdefault(tuple(hit.payload["group"]), []).append(hit)
+        if _earlier_votes(hit, questions := _questions(hit))[worker.pk] < questions:
+            groups.setdefault(tuple(hit.payload["group"]), []).append(hit)
     if not groups:
         return []
     present = [w.pk for w in campaign.workers.filter(last_seen__gt=now - PATIENCE) if w.welcome]
     for group in groups.values():
-        group = [hit for hit in group if _open_questions([hit], worker.pk)][:MOST_SOURCES]
-        mine = _open_questions(group, worker.pk)
-        if mine and (
-            mine >= NEARLY * campaign.page_size
+        del group[MOST_SOURCES:]
+        votes = sum((_earlier_votes(hit, _questions(hit)) for hit in group), Counter[int]())
+        if (
+            sum(map(_questions, group)) - votes[worker.pk] >= NEARLY * campaign.page_size
             or group[0].created < now - PATIENCE
-            or mine >= _best(group, present)
+            or all(votes[worker.pk] <= votes[other] for other in present)
         ):
             return group
     return []
-
-
-def _open_questions(group: list[Hit], worker_id: int) -> int:
-    return sum(worker_id not in voters for hit in group for voters in _earlier_voters(hit))
-
-
-def _earlier_voters(hit: Hit) -> list[list[int]]:
-    return hit.payload["voters"][: np.count_nonzero(hit.slots["why"] != slots.Why.GOLD)]
-
-
-def _best(group: list[Hit], present: list[int]) -> int:
-    """The most of the group's questions that one of these workers could answer."""
-    earlier = [voters for hit in group for voters in _earlier_voters(hit)]
-    voted = Counter(chain.from_iterable(earlier))
-    return len(earlier) - min((voted[pk] for pk in present), default=len(earlier))
 
 
 def compose(worker: Worker) -> Hit | None:
@@ -170,8 +191,7 @@ def compose(worker: Worker) -> Hit | None:
     taken: list[Line] = []
     spares: list[Line] = []
     for hit in found.order_by("id").select_for_update(skip_locked=True, no_key=True):
-        lines = list(zip(hit.slots.tolist(), hit.payload["voters"], strict=True))
-        count = len(_earlier_voters(hit))
+        lines, count = _lines(hit), _questions(hit)
         if not taken:
             first, spares = hit, lines[count:]
             room = packing.capacity(Settings(page_size=full, gold=bool(spares)))
@@ -179,12 +199,11 @@ def compose(worker: Worker) -> Hit | None:
         if not mine:
             continue
         taken += mine
-        rest = [line for line in lines if line not in mine]
         if count - len(mine) < full / 2:
             # Too few for a page. The planner will ask them again beside others.
             hit.places, hit.withdrawn = 0, True
         else:
-            _refill(hit, rest)
+            _refill(hit, [line for line in lines if line not in mine])
         hit.save()
     if not taken:
         return None
@@ -195,6 +214,15 @@ def compose(worker: Worker) -> Hit | None:
     return made
 
 
+def _lines(hit: Hit) -> list[Line]:
+    lines: list[Line] = [(slot, []) for slot in hit.slots.tolist()]
+    for position, voter in zip(hit.payload["voted"], hit.payload["voters"], strict=True):
+        lines[position][1].append(voter)
+    return lines
+
+
 def _refill(hit: Hit, lines: list[Line]) -> None:
-    page = np.array([slot for slot, _ in lines], slots.SLOT)
-    _fill(hit, page, [voters for _, voters in lines], None)
+    hit.packed_slots = np.array([slot for slot, _ in lines], slots.SLOT).tobytes()
+    hit.payload["voted"] = [position for position, line in enumerate(lines) for _ in line[1]]
+    hit.payload["voters"] = [voter for _, voters in lines for voter in voters]
+    _close(hit, _questions(hit))

@@ -113,7 +113,7 @@ def _store(campaign: Campaign, rules: Rules, plan: Plan, made: list[Hit], announ
     mine = Plan.objects.filter(pk=plan.pk, version=plan.version - 1)
     if Rules.of(latest) != rules or not mine.update(**{n: getattr(plan, n) for n in DECISION}):
         return False
-    hits.post(made)
+    pages.post(made)
     if announce and plan.finished in ENDINGS:
         campaign.log(ENDINGS[plan.finished])
     return True

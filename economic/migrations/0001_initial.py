@@ -5,6 +5,13 @@ import django.db.models.deletion
 from django.db import migrations, models
 
 
+def store_blocks_uncompressed(apps, editor):
+    """Compressing a block takes PostgreSQL longer than scoring it, and saves little."""
+    if editor.connection.vendor == "postgresql":
+        for column in ("records", "voters", "gold"):
+            editor.execute(f"ALTER TABLE economic_block ALTER {column} SET STORAGE EXTERNAL")
+
+
 class Migration(migrations.Migration):
 
     initial = True
@@ -105,4 +112,5 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(fields=('worker', 'column'), name='one_shown')],
             },
         ),
+        migrations.RunPython(store_blocks_uncompressed, migrations.RunPython.noop),
     ]
