@@ -70,5 +70,5 @@ def _is_number(name: str) -> bool:
 
 
 def _numbered(cells: list[str]) -> dict[str, int]:
-    names = sorted(set(cells), key=lambda name: (int(name) if _is_number(name) else -1, name))
+    names = sorted(set(cells), key=lambda name: (int(name) if _is_number(name) else np.inf, name))
     return {name: i for i, name in enumerate(names)}
