@@ -29,6 +29,7 @@ from django.db.models.functions import Concat, Substr
 from cocoattr.base import bulk, files, home
 from cocoattr.base.errors import UserError
 from cocoattr.base.progress import Progress, silent
+from cocoattr.marketplaces import recovery
 
 FORMAT = 1
 ROWS_PER_PART = 2000
@@ -109,6 +110,7 @@ def restore(path: str | Path, progress: Progress = silent) -> dict[str, Any]:
     except (zipfile.BadZipFile, zlib.error, KeyError, msgspec.DecodeError):
         raise UserError(f"{path} is not a cocoattr backup, or it is damaged.") from None
     home.prepare()
+    recovery.after_restore()
     return {"rows": rows, "campaigns": apps.get_model("catalog.Campaign").objects.count()}
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, slots, workers
 from cocoattr.crowd.models import Hit
+from cocoattr.jobs.settling import settle
 from cocoattr.marketplaces import team
 from cocoattr.recognition import comparisons
 
@@ -13,6 +14,8 @@ def invite(campaign: Campaign) -> str:
     """Post the pages, each a repeat of one that the crowd did, and return the visitor's link."""
     Campaign.objects.filter(pk=campaign.pk).update(quiz_attempts=10)
     visitor = workers.join(campaign, Campaign.Marketplace.TEAM, "visitor", "Visitor")
+    # A new team member makes the planner withdraw its pages, so let that happen first.
+    settle(campaign)
     robots = Hit.closed(campaign.workers.filter(simulated=True).values_list("id", flat=True))
     pages = []
     for kind in ("discovery", "grid", "economic"):
