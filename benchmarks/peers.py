@@ -7,7 +7,6 @@ that DIR lacks is installed into it from PyPI. docs/speed.md describes the metho
 """
 
 import argparse
-import re
 import sys
 import threading
 import time
@@ -20,16 +19,6 @@ from tests import services
 MOST_CYCLES = 8000
 FASTER, QUICKER_P95, FASTER_EXPORT = 5, 5, 5
 WRITTEN = "SELECT sum(version) FROM economic_block"
-
-
-def our_worker(port, address):
-    browser, form = load.Browser(port), {"yes": list(load.TICKED)}
-
-    def cycle():
-        page = browser.get(address).content
-        browser.post(re.search(rb'action="([^"]+)"', page)[1].decode(), form)
-
-    return cycle
 
 
 @contextmanager
@@ -56,7 +45,7 @@ def our_cycles(cluster, seconds, size, redis=None):
     with sites.installation(size, cluster, **sites.NO_LIMIT, **env) as site:
         server = sites.gunicorn(site, "--config", "python:cocoattr.gunicorn")
         addresses = site.call("benchmarks.rig.inside:hire", WORKERS)
-        workers = [our_worker(server.port, address) for address in addresses]
+        workers = [load.our_worker(server.port, address) for address in addresses]
         most = min(MOST_CYCLES, site.facts["waiting"] * 0.8)
         if redis:
             with planning(site, cluster) as blocks_scored:

@@ -76,6 +76,7 @@ def build(scale, photo_folder):
     _analyse()
     return {
         "objects": len(ids),
+        "photos": campaign.images.count(),
         "seed": int(in_seed.sum()),
         "votes": sum(len(answers) for _, _, answers in answered),
         "assignments": len(answered),

@@ -22,6 +22,10 @@ def resume():
     Plan.objects.update(decided=timezone.now())
 
 
+def make_a_round_overdue():
+    Plan.objects.update(decided=timezone.now() - timedelta(hours=1))
+
+
 def hire(count):
     """Work addresses for new workers, whose sittings are paid by time but do not run out."""
     campaign = Campaign.objects.get()

@@ -1,6 +1,7 @@
 """A load client light enough to share two cores with the server."""
 
 import http.client
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -21,11 +22,15 @@ class Browser:
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
         self.headers = headers
 
-    def send(self, method, path, body=None, headers=None):
-        """The response, with its body as `.content`. An error raises."""
+    def request(self, method, path, body=None, headers=None):
+        """The response, with its body as `.content`."""
         self.connection.request(method, path, body, {**self.headers, **(headers or {})})
         response = self.connection.getresponse()
         response.content = response.read()
+        return response
+
+    def send(self, method, path, *more):
+        response = self.request(method, path, *more)
         if response.status >= 400:
             raise RuntimeError(f"{method} {path}: {response.status} {response.content[:500]}")
         return response
@@ -37,17 +42,28 @@ class Browser:
         return self.send("POST", path, urlencode(fields, doseq=True).encode(), FORM)
 
 
+def our_worker(port, address):
+    browser, form = Browser(port), {"yes": list(TICKED)}
+
+    def cycle():
+        page = browser.get(address).content
+        browser.post(re.search(rb'action="([^"]+)"', page)[1].decode(), form)
+
+    return cycle
+
+
 @dataclass(frozen=True)
 class Result:
     cycles: int  # Those of the warm-up too.
     rate: float
     median: float
     p95: float
+    longest: float
 
     def __str__(self):
         return (
             f"{self.rate:.1f} cycles/s, median {self.median * 1000:.0f} ms, "
-            f"p95 {self.p95 * 1000:.0f} ms"
+            f"p95 {self.p95 * 1000:.0f} ms, longest {self.longest * 1000:.0f} ms"
         )
 
 
@@ -69,4 +85,5 @@ def run(workers, seconds, most):
         start = time.perf_counter()
         list(pool.map(work, workers))
     rate = len(times) / (time.perf_counter() - start)
-    return Result(len(times) + WARM_UP_CYCLES * len(workers), rate, *np.percentile(times, [50, 95]))
+    cycles = len(times) + WARM_UP_CYCLES * len(workers)
+    return Result(cycles, rate, *np.percentile(times, [50, 95, 100]))

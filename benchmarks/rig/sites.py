@@ -20,6 +20,8 @@ from tests import needs, services
 CACHE = Path(os.environ.get("COCOATTR_BENCHMARK_CACHE") or tempfile.gettempdir())
 CACHE /= "cocoattr-benchmarks"
 SCALES = {"tenth": 0.1, "full": 1}
+# The tests shorten these.
+DEFAULTS = {"COCOATTR_JOB_LEASE_SECONDS": "30", "COCOATTR_TICK_SECONDS": "1"}
 NO_LIMIT = {"COCOATTR_WORKER_REQUESTS_PER_MINUTE": "10000000"}
 
 
@@ -98,32 +100,32 @@ def _generate(folder, size, **env):
 
 
 @contextmanager
+def empty(cluster=None, template="template1", **env):
+    """An installation on a new database in the cluster, or else on SQLite."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        if cluster:
+            env["DATABASE_URL"] = cluster.url(stack.enter_context(cluster.copy(template)))
+        site = services.Installation(folder, **DEFAULTS, **env)
+        stack.callback(site.close)
+        site.cluster = cluster
+        yield site
+
+
+@contextmanager
 def installation(size, cluster=None, **env):
     """An installation with the campaign "paper", on the cluster or else on SQLite.
 
     Its `facts` give the campaign's size. Its marketplace is a sandbox that runs beside it.
     """
     name = f"{size}_{'postgresql' if cluster else 'sqlite'}_{_version()}"
-    kept = CACHE / name
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=CACHE)))
-        port = services.free_port()
-        env = {
-            "COCOATTR_SANDBOX_ENDPOINT": f"http://127.0.0.1:{port}",
-            "COCOATTR_MTURK_ENDPOINT": "local",
-            "COCOATTR_JOB_LEASE_SECONDS": "30",
-            "COCOATTR_TICK_SECONDS": "1",
-            **env,
-        }
-        if cluster:
-            cluster.keep(name, lambda draft: _generate(kept, size, DATABASE_URL=cluster.url(draft)))
-            env["DATABASE_URL"] = cluster.url(stack.enter_context(cluster.copy(name)))
-        elif not (kept / "facts.json").exists():
-            _generate(kept, size)
-        shutil.copytree(kept / "home", folder / "home")
-        site = services.Installation(folder, **env)
-        stack.callback(site.close)
+    kept, port = CACHE / name, services.free_port()
+    if cluster:
+        cluster.keep(name, lambda draft: _generate(kept, size, DATABASE_URL=cluster.url(draft)))
+    elif not (kept / "facts.json").exists():
+        _generate(kept, size)
+    with empty(cluster, name, COCOATTR_SANDBOX_ENDPOINT=f"http://127.0.0.1:{port}", **env) as site:
+        shutil.copytree(kept / "home", site.folder / "home")
         site.facts = json.loads((kept / "facts.json").read_text())
         site.start("cocoattr", "sandbox", "--port", port)
         site.call("benchmarks.rig.inside:resume")

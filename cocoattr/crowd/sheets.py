@@ -159,9 +159,7 @@ class Batch:
             pk: families.setdefault(parent, pk)
             for pk, parent in campaign.categories.order_by("id").values_list("id", "supercategory")
         }
-        category: dict[int, int] = {}
-        for chunk in bulk.chunks(self.ids.tolist(), 10_000):
-            category.update(Object.objects.filter(id__in=chunk).values_list("id", "category_id"))
+        category = dict(_categories(self.ids.tolist()))
         categories = [category[pk] for pk in self.ids.tolist()]
         return Objects(
             self.ids,
@@ -170,6 +168,11 @@ class Batch:
             self.votes,
             self.decided(),
         )
+
+
+@prepared.query
+def _categories(object_ids: list[int]) -> QuerySet:
+    return Object.objects.filter(id__in=object_ids).values_list("id", "category_id")
 
 
 def create_missing(campaign: Campaign, object_ids: Sequence[int] | None = None) -> int:

@@ -1,0 +1,208 @@
+"""Every page, endpoint, command and task, on the paper's size and on a tenth of it.
+
+    python -m benchmarks.full_size [--sqlite] [--only pages commands tasks] [--match TEXT]
+
+Prints Markdown tables. docs/speed.md describes the method.
+"""
+
+import argparse
+import re
+import sys
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+
+import numpy as np
+
+from benchmarks.rig import load, memory, sites
+
+SIZES = ("tenth", "full")
+MOST_RATIO, AIM, MOST_MB = 2, 1.2, 2048
+VISITS, MOST_SECONDS = 15, 4
+# A file of all the labels or all the payments has to grow with the campaign.
+DOWNLOAD = "attachment"
+PAPER = ("--campaign", "paper")
+FORMATS = ("csv", "shares", "coco", "votes", "cocottributes")
+RECOGNITION = {
+    "import_features": ("features.npz", *PAPER),
+    "train": PAPER,
+}
+COMMANDS = {
+    "check": (),
+    **{f"export {name}": (*PAPER, "--format", name, "--out", name) for name in FORMATS},
+    "aggregate": ("votes", "--out", "labels"),
+    "rebuild": PAPER,
+    "forecast": PAPER,
+    "payroll": (*PAPER, "--out", "payroll"),
+    **RECOGNITION,
+    "request_comparisons": ("word 1", *PAPER),
+    "set_supercategory": ("family 1", "thing 0", *PAPER),
+    "stop_recruiting": PAPER,
+    "backup": ("backup.zip",),
+    "import_coco": ("home/instances.json", "--campaign", "second"),
+    "import_labels": ("csv", "--campaign", "second"),
+    "attach_photos": ("photos", "--campaign", "second"),
+    "restore": ("backup.zip",),
+}
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+class Visitor:
+    """A researcher and a worker on one installation's server."""
+
+    def __init__(self, site):
+        site.call("benchmarks.rig.tasks:write_features")
+        for name, arguments in RECOGNITION.items():
+            site.run(name, *arguments)
+        cookie, self.addresses = site.call("benchmarks.rig.addresses:prepare")
+        [self.work] = site.call("benchmarks.rig.inside:hire", 1)
+        self.server = sites.gunicorn(site, "--config", "python:cocoattr.gunicorn")
+        self.browser = load.Browser(self.server.port, Cookie=f"sessionid={cookie}")
+
+    def timed(self, method, address, *body):
+        started = time.perf_counter()
+        response = self.browser.request(method, address, *body)
+        return response, time.perf_counter() - started
+
+    def work_a_page(self):
+        """Seconds for each request that a worker's browser makes for one HIT."""
+        page, seconds = self.timed("GET", self.work)
+        submit, tile = (
+            re.search(pattern, page.content)[1].decode()
+            for pattern in (rb'action="([^"]+)"', rb'src="(/work/picture/[^"]+)"')
+        )
+        form, times = (b"yes=1", load.FORM), {"crowd:work": seconds}
+        for name, request in {
+            "crowd:picture, drawn": ("GET", tile),
+            "crowd:picture, stored": ("GET", tile),
+            "crowd:ahead": ("POST", f"{self.work}ahead", *form),
+            "crowd:draft": ("POST", submit.removesuffix("submit") + "draft", *form),
+            "crowd:submit": ("POST", submit, *form),
+        }.items():
+            response, times[name] = self.timed(*request)
+            assert response.status < 300, name
+        return times
+
+
+def pages(both, match):
+    """Visits alternate between the sizes, so that other load falls on both alike."""
+    visitors = [Visitor(site) for site in both]
+    times, first, downloads, skipped = defaultdict(lambda: ([], [])), {}, set(), []
+    for routes in zip(*(visitor.addresses for visitor in visitors), strict=True):
+        name, until = routes[0][0], time.monotonic() + MOST_SECONDS
+        if match not in name:
+            continue
+        for visit in range(VISITS + 1):
+            for visitor, (_, address), taken in zip(visitors, routes, times[name], strict=True):
+                response, seconds = visitor.timed("GET", address)
+                assert response.status < 500, address
+                taken.append(seconds)
+            if response.status >= 400 or (visit >= 3 and time.monotonic() > until):
+                break
+        if response.status >= 400:
+            skipped.append(f"{name} ({response.status})")
+            del times[name]
+            continue
+        first[name] = [taken.pop(0) for taken in times[name]][1]
+        if response.headers.get("Content-Disposition", "").startswith(DOWNLOAD):
+            downloads.add(name)
+    for _ in range(2 * VISITS):
+        for size, visitor in enumerate(visitors):
+            for name, seconds in visitor.work_a_page().items():
+                times[name][size].append(seconds)
+
+    medians = {name: np.median(taken, axis=1) * 1000 for name, taken in times.items()}
+    ratios = {name: full / tenth for name, (tenth, full) in medians.items()}
+    heading("Address", "Tenth, ms", "Full, ms", "Ratio", "First visit at full size, ms")
+    for name in sorted(ratios, key=ratios.get, reverse=True):
+        cells = (f"{ms:.1f}" for ms in medians[name])
+        label = f"{name}, a download" if name in downloads else name
+        row(
+            label,
+            *cells,
+            f"{ratios[name]:.2f}",
+            f"{first[name] * 1000:.0f}" if name in first else "",
+        )
+    judged = np.array([ratio for name, ratio in ratios.items() if name not in downloads])
+    peak = memory.peak_mb(visitors[1].server.pid)
+    print(
+        f"\n{len(judged)} addresses: {(judged <= AIM).sum()} within {AIM}×, "
+        f"{(judged > MOST_RATIO).sum()} over {MOST_RATIO}×. Largest web process: {peak:.0f} MB.\n"
+        f"Not readable with GET: {', '.join(skipped)}"
+    )
+    return judged.max() <= MOST_RATIO and peak <= MOST_MB
+
+
+def table(title, names, measure, both):
+    heading(title, "Tenth, s", "Full, s", "Tenth, MB", "Full, MB")
+    met = True
+    for name in names:
+        try:
+            seconds, peaks = zip(*(measure(site, name) for site in both), strict=True)
+        except AssertionError as error:
+            row(name, f"failed: {str(error).strip().splitlines()[-1]}")
+            met = False
+        else:
+            row(name, *(f"{s:.2f}" for s in seconds), *(f"{mb:.0f}" for mb in peaks))
+            met &= max(peaks) <= MOST_MB
+    return met
+
+
+def command(site, name):
+    if name == "import_features":
+        site.call("benchmarks.rig.tasks:write_features")
+    elif name == "attach_photos":
+        photos = site.folder / "photos"
+        photos.mkdir()
+        for number in range(site.facts["photos"]):
+            (photos / f"{number}.jpg").symlink_to(sites.CACHE / "photo.jpg")
+    elif name == "restore":
+        with sites.empty(site.cluster) as empty:
+            return memory.command(empty, "restore", site.folder / "backup.zip")
+    return memory.command(site, name.split()[0], *COMMANDS[name])
+
+
+def commands(both, match):
+    return table("Command", [name for name in COMMANDS if match in name], command, both)
+
+
+def task(site, name):
+    code = f"from benchmarks.rig import tasks; tasks.run({name!r})"
+    _, peak = memory.command(site, "shell", "--no-imports", "-c", code)
+    return float((site.folder / "seconds").read_text()), peak
+
+
+def tasks(both, match):
+    names = both[0].call("benchmarks.rig.tasks:names")
+    return table("Task", [name for name in names if match in name], task, both)
+
+
+def main():
+    parts = {part.__name__: part for part in (pages, commands, tasks)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--sqlite", action="store_true", help="instead of PostgreSQL")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--match", default="", metavar="TEXT", help="only names that contain it")
+    options, met = parser.parse_args(), True
+    for name in options.only:
+        with ExitStack() as stack:
+            cluster = None if options.sqlite else stack.enter_context(sites.Cluster())
+            both = [
+                stack.enter_context(sites.installation(size, cluster, **sites.NO_LIMIT))
+                for size in SIZES
+            ]
+            met &= parts[name](both, options.match)
+    return 0 if met else "A target was missed."
+
+
+if __name__ == "__main__":
+    sys.exit(main())
