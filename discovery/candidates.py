@@ -68,7 +68,7 @@ def hints(campaign: Campaign, category_id: int, seed: int) -> list[str]:
     usable = campaign.candidates.exclude(state=Candidate.State.REJECTED)
     own = usable.filter(mentions__category=category_id).annotate(times=Sum("mentions__count"))
     # Half of the pool is what workers typed, which a large corpus would otherwise drown.
-    rows = [
+    rows: list[Candidate] = [
         *own.filter(suggested__gt=0).order_by("-suggested", "-id")[: HINT_POOL // 2],
         *own.order_by("-times", "id")[: HINT_POOL // 2],
     ]

@@ -87,7 +87,7 @@ class Miner:
         # In "orange cat" the first word is a colour, not the fruit.
         spans = [s for s in spans if not (s[1] in starts and tags[s[1] - 1].startswith("JJ"))]
         taken = {at for start, end, _ in spans if end - start > 1 for at in range(start, end)}
-        near = defaultdict(set)
+        near: dict[int, set[int]] = defaultdict(set)
         for start, end, categories in spans:
             for at in (*range(max(start - WINDOW, 0), start), *range(end, end + WINDOW)):
                 near[at] |= categories

@@ -37,14 +37,18 @@ def open_text(path: str | Path, name: str, max_bytes: int) -> Iterator[TextIO]:
         yield file
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a device such as /dev/stdout, which is written to and never replaced."""
+    return path.parent in (Path("/dev"), Path("/dev/fd")) or (path.exists() and not path.is_file())
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[BinaryIO]:
     """A file that takes `path`'s place when the block succeeds, and leaves no trace otherwise."""
     target = Path(path)
     try:
-        if target.exists() and not target.is_file():
-            # A pipe or device such as /dev/stdout is written to, never replaced.
-            with target.open("wb") as file:
+        if is_stream(target):
+            with target.open("ab") as file:
                 yield file
             return
         target = target.resolve()

@@ -149,7 +149,7 @@ def _words(record: dict[str, Any], keys: str) -> str:
 
 def _by_id(decoded: list[Any], records: list[Raw], name: str, place: str) -> dict[Id, Any]:
     """Entries under their id both as written and as text, which becomes their `id`."""
-    entries = {}
+    entries: dict[Id, Any] = {}
     for index, (entry, record) in enumerate(zip(decoded, records, strict=True)):
         written, entry.id, entry.record = entry.id, id_text(entry.id), record
         if entries.setdefault(entry.id, entry) is not entry:

@@ -13,7 +13,7 @@ from PIL.Image import Image as Picture
 from cocoattr.base.errors import UserError
 from cocoattr.catalog import drawing, photo_files, photos
 from cocoattr.catalog.masks import Box
-from cocoattr.catalog.models import Annotation, Image, Object
+from cocoattr.catalog.models import BOX_FIELDS, Annotation, Image, Object
 from cocoattr.catalog.photo_files import BadPhoto
 
 logger = logging.getLogger(__name__)
@@ -83,12 +83,11 @@ def _subjects(object_ids: Iterable[int]) -> Iterator[_Subject]:
     ids = list(object_ids)
     for start in range(0, len(ids), 500):
         rows = Object.objects.filter(pk__in=ids[start : start + 500], image__status=Image.Status.OK)
-        for row in rows.order_by("id").values_list(
-            *("id", "image_id", "image__path", "image__digest", "image__width", "image__height"),
-            *("x", "y", "width", "height"),
-        ):
-            frame, (x, y, width, height) = row[4:6], row[6:]
-            yield _Subject(*row[:4], frame, photo_files.box_inside((x, y, width, height), frame))
+        photo = ("image__id", "image__path", "image__digest", "image__width", "image__height")
+        values = rows.order_by("id").values_list("id", *photo, *BOX_FIELDS)
+        for pk, image_id, path, digest, width, height, *bbox in values:
+            box = photo_files.box_inside(bbox, (width, height))
+            yield _Subject(pk, image_id, path, digest, (width, height), box)
 
 
 def _render(subject: _Subject, size: str) -> bytes:

@@ -55,7 +55,8 @@ def add_attributes(campaign: Campaign, entries: Iterable[Entry]) -> list[Attribu
     attributes = list(campaign.attributes.all())
     known = {fold(attribute.name): attribute for attribute in attributes}
     column = max((attribute.column + 1 for attribute in attributes), default=0)
-    result, new = [], []
+    new: list[Attribute] = []
+    result = []
     for entry in map(checked, entries):
         attribute = known.get(fold(entry.name))
         if attribute is None:

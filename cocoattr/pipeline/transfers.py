@@ -126,7 +126,8 @@ def open_export(job: Job, card: bool = False) -> tuple[BinaryIO, str]:
     """A finished export or its card, and the name to download it under."""
     if not is_export(job) or job.state != Job.State.DONE:
         raise UserError("This job has no finished export to download.")
-    path, name = default_storage.path(job.arguments["stored"]), job.result["file"]
+    path = default_storage.path(job.arguments["stored"])
+    name = _name(job.campaign, job.arguments["format"])
     if card:
         path, name = str(exports.card_path(path)), str(exports.card_path(name))
     try:

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -203,3 +204,11 @@ def test_the_loader_gives_crops_labels_and_what_was_asked(pets, out, tmp_path):
 def test_the_loader_imports_neither_the_database_layer_nor_torch():
     code = "import sys, cocoattr.dataset; assert not {'django.db', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_export_can_go_down_a_pipe(pets):
+    reading, writing = os.pipe()
+    assert run("export", "--format", "shares", "--out", f"/dev/fd/{writing}")["card"] is None
+    os.close(writing)
+    with os.fdopen(reading) as pipe:
+        assert pipe.read() == TABLE

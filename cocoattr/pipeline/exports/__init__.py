@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 
 from cocoattr.base.errors import UserError
-from cocoattr.base.files import replacing
+from cocoattr.base.files import is_stream, replacing
 from cocoattr.base.progress import Progress, silent
 from cocoattr.catalog.models import Campaign
 from cocoattr.pipeline.exports import card, coco, released, tables
@@ -52,7 +52,7 @@ def export(
     with replacing(target) as file:
         file.writelines(chosen.write(contents))
     # A pipe has no place beside it.
-    beside = card_path(target) if target.is_file() and target.parent != Path("/dev") else None
+    beside = None if is_stream(target) else card_path(target)
     if beside:
         with replacing(beside) as file:
             file.write(card.text(contents, chosen.title, chosen.unasked).encode())

@@ -64,7 +64,7 @@ class Contents:
             last = page[-1][0]
             batch = sheets.load(self.campaign, [row[0] for row in page], width)
             self._add_up(batch)
-            yield [Row(*row[:5], row[5:]) for row in page], batch
+            yield [Row._make((*row[:5], row[5:])) for row in page], batch
 
     def labels(self, batch: sheets.Batch) -> Array:
         return batch.labels[:, self.columns]
