@@ -77,7 +77,7 @@ def shape(dataclass: type) -> Any:
 
 
 def shown(figures: Any) -> Response:
-    return Response(shape(type(figures))(figures).data)
+    return Response(shape(figures.__class__)(figures).data)
 
 
 def id_field(**options: Any) -> serializers.IntegerField:

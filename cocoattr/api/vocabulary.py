@@ -13,6 +13,8 @@ from cocoattr.catalog import categories, vocabulary
 from cocoattr.catalog.models import Attribute, Category
 from cocoattr.pipeline import attribute_examples, attribute_figures, changes
 
+FIGURES = shape(attribute_figures.Summary)()
+
 
 class CategorySerializer(serializers.ModelSerializer):
     class Meta:
@@ -23,18 +25,19 @@ class CategorySerializer(serializers.ModelSerializer):
 
 class AttributeSerializer(serializers.ModelSerializer):
     figures = serializers.SerializerMethodField()
+    # Read once for a whole page of rows.
+    by_id: Any = None
 
     class Meta:
         model = Attribute
         read_only_fields = ["id", "retired", "examples", "figures"]
         fields = ["name", "type", "definition", *read_only_fields]
 
-    @extend_schema_field(shape(attribute_figures.Summary))
+    @extend_schema_field(type(FIGURES))
     def get_figures(self, attribute: Attribute) -> Any:
-        if "figures" not in self.context:
-            self.context["figures"] = attribute_figures.of(attribute.campaign)
-            self.context["shape"] = shape(attribute_figures.Summary)()
-        return self.context["shape"].to_representation(self.context["figures"][attribute.pk])
+        if self.by_id is None:
+            self.by_id = attribute_figures.of(attribute.campaign)
+        return FIGURES.to_representation(self.by_id[attribute.pk])
 
 
 class ExamplesSerializer(serializers.Serializer):

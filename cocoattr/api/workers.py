@@ -16,9 +16,13 @@ from cocoattr.crowd.models import Report, Worker
 from cocoattr.marketplaces import team
 from cocoattr.pipeline import disputes, lifecycle, worker_figures
 
+FIGURES = shape(worker_figures.WorkerFigures)()
+
 
 class WorkerSerializer(serializers.ModelSerializer):
     figures = serializers.SerializerMethodField()
+    # Read once for a whole page of rows.
+    by_id: Any = None
 
     class Meta:
         model = Worker
@@ -27,13 +31,12 @@ class WorkerSerializer(serializers.ModelSerializer):
             *("qualification", "standing", "flag", "revoked", "pages", "slots", "figures"),
         ]
 
-    @extend_schema_field(shape(worker_figures.WorkerFigures))
+    @extend_schema_field(type(FIGURES))
     def get_figures(self, worker: Worker) -> Any:
-        if "figures" not in self.context:
+        if self.by_id is None:
             page: Any = self.parent.instance if self.parent else [worker]
-            self.context["figures"] = worker_figures.of(worker.campaign, page)
-            self.context["shape"] = shape(worker_figures.WorkerFigures)()
-        return self.context["shape"].to_representation(self.context["figures"][worker.pk])
+            self.by_id = worker_figures.of(worker.campaign, page)
+        return FIGURES.to_representation(self.by_id[worker.pk])
 
 
 class InvitationSerializer(serializers.Serializer):

@@ -3,12 +3,13 @@
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
-from rest_framework.authtoken import admin as token_admin
+from rest_framework.authtoken import admin as token_admin  # noqa: F401
+from rest_framework.authtoken.models import TokenProxy
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 
-# The token list would show everyone's key.
-admin.site.unregister([Group, User, token_admin.TokenProxy])
+# Importing their admin modules has registered these. The token list would show everyone's key.
+admin.site.unregister([Group, User, TokenProxy])
 
 
 @admin.register(User)

@@ -127,7 +127,7 @@ def change(request: Request, campaign: Campaign) -> HttpResponseBase:
     """The address holds the change, so what is posted is exactly what was priced."""
     on_categories = "categor" in request.GET.get("action", "")
     listing = "categories" if on_categories else "attributes"
-    subject = Subject(request.GET)
+    subject: Any = Subject(request.GET)
     known = getattr(campaign, listing).in_bulk()
     subject.fields["ids"].choices = known
     action, subjects = cleaned(subject)["action"], [known[pk] for pk in subject.cleaned_data["ids"]]

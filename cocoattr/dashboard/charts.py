@@ -28,7 +28,7 @@ def heat(matrix: Cooccurrence) -> list[tuple[str, list[tuple[str, float | None]]
 def plot(forecast: Forecast) -> dict[str, Any] | None:
     """Recall against cost, as positions in a 100 by 100 box whose origin is at the top left."""
     curves = [
-        (row, [(float(cost), recall) for cost, recall in row.curve or [(row.cost, row.recall)]])
+        (row, row.curve or [(float(row.cost), row.recall)])
         for row in forecast.rows
         if row.recall is not None
     ]

@@ -32,7 +32,7 @@ class Filter(forms.Form):
 
 @campaign_view
 def labels(request: Request, campaign: Campaign) -> HttpResponseBase:
-    form = Filter(request.GET)
+    form: Any = Filter(request.GET)
     form.fields["attribute"].queryset = campaign.attributes.filter(retired=False).order_by("name")
     form.fields["category"].queryset = campaign.categories.order_by("name").defer("coco")
     wanted = cleaned(form)

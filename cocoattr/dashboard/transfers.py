@@ -68,7 +68,7 @@ IMPORTS = {
 
 @campaign_view
 def imports(request: Request, campaign: Campaign) -> HttpResponseBase:
-    shown = {kind: form(auto_id=f"{kind}_%s") for kind, form in IMPORTS.items()}
+    shown: dict[str, Any] = {kind: form(auto_id=f"{kind}_%s") for kind, form in IMPORTS.items()}
     if request.method == "POST":
         form, kind = chosen(request, IMPORTS), request.POST["do"]
         shown[kind] = form(request.POST, request.FILES, auto_id=f"{kind}_%s")
@@ -117,7 +117,7 @@ def categories(request: Request, campaign: Campaign) -> HttpResponseBase:
         for each in rows.items:
             if (name := f"category{each.pk}") in request.POST:
                 form.fields[name] = forms.CharField(label=each.name, required=False)
-        groups = {form[name].label: group for name, group in cleaned(form).items()}
+        groups = {str(form[name].label): group for name, group in cleaned(form).items()}
         changed = catalog_categories.set_supercategories(campaign, groups, request.user)
         messages.success(request, f"Saved. Categories changed: {changed}.")
         return back(request)

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from cocoattr.dashboard import (
     accounts,
@@ -15,7 +15,7 @@ from cocoattr.dashboard import (
     workers,
 )
 
-campaign = [
+campaign: list[URLPattern | URLResolver] = [
     path("", campaigns.overview, name="overview"),
     path("control/", campaigns.control, name="control"),
     path("delete/", campaigns.delete, name="delete"),

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 
 from cocoattr.catalog.models import Campaign, Image
 from cocoattr.crowd import hits
@@ -17,6 +19,7 @@ from cocoattr.pipeline.label_figures import LabelFigures
 from cocoattr.pipeline.outlook import Outlook
 from discovery import curation
 
+FIRST_PAGES = timedelta(minutes=1)
 Kind = Literal[
     *("tick", "job", "recruiting", "payments", "budget_choice", "people", "gold", "words"),
     *("discovery", "flags", "reports", "photos", "wages", "definitions"),
@@ -113,10 +116,12 @@ def _machinery(campaign: Campaign) -> Iterator[Need]:
 
 
 def _work(campaign: Campaign, activity: Activity) -> Iterator[Need]:
-    if campaign.state == Campaign.State.DRAFT:
+    if not campaign.started:
         return
     if campaign.stage == Campaign.Stage.DISCOVERY:
-        if not hits.unfinished(campaign) and activity.taken:
+        # Just after the launch, the first pages are still to be posted.
+        posted = campaign.hits.exists() or campaign.started < timezone.now() - FIRST_PAGES
+        if posted and not hits.unfinished(campaign):
             text = "No discovery page is left. Accept the words you want, then go on to the seed."
             yield Need("discovery", text, blocking=True)
     elif campaign.stage != Campaign.Stage.DONE and recruiting.lacks_quiz(campaign):

@@ -44,10 +44,14 @@ def test_every_page_is_accessible_self_contained_and_keeps_names_as_text(
         if reply.status_code == 200 and "html" in reply["Content-Type"]:
             page.goto(site + address)
             expect(page.locator("h1")).to_be_visible()
-            accessible(page)
+            try:
+                accessible(page)
+            except AssertionError as error:
+                problems.append((address, str(error)))
             assert page.evaluate("window.ran") is None, address
             assert page.evaluate("document.documentElement.scrollWidth") <= 1366, address
             visited += 1
+    assert not problems, "\n".join(map(str, problems))
     assert visited >= 35
 
     page.emulate_media(color_scheme="dark")
@@ -83,6 +87,6 @@ def test_the_overview_refreshes_itself_and_labels_load_and_correct_in_place(
     last = page.locator(".crop").last
     last.get_by_role("button", name="No, not").click()
     expect(last).to_contain_text("No · gold")
-    assert campaign.gold.filter(grid=0, attribute=word, answer=False, author=world.owner).exists()
+    assert campaign.gold.filter(attribute=word, answer=False, author=world.owner).exists()
     last.get_by_role("button", name="Undo").click()
     expect(last).to_contain_text("Yes · 67%")

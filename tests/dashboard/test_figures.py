@@ -7,6 +7,7 @@ import pytest
 
 from cocoattr.algorithms.votes import Votes
 from cocoattr.crowd import gold, sheets, workers
+from cocoattr.jobs.models import Pulse
 from cocoattr.jobs.settling import settle
 from cocoattr.pipeline import (
     attribute_figures,
@@ -109,6 +110,7 @@ def test_the_overview_lists_what_needs_the_researcher(world, owner):
     assert [stage.status for stage in now.stages] == ["skipped", "done", "skipped"]
     assert sum(period.pages for period in now.history) == 6
     world.campaign.jobs.filter(recurring=True).update(due="2020-01-01T00:00Z")
+    Pulse.objects.update(time="2020-01-01T00:00Z")
     assert "Background work has stopped" in owner.get(at(world.campaign, "overview")).text
 
 
