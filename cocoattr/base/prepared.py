@@ -10,7 +10,7 @@ from functools import lru_cache, wraps
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
 
 # The names that each open PostgreSQL connection has prepared.
@@ -43,9 +43,10 @@ class _Statement:
             self.name = f"s{hashlib.blake2b(self.sql.encode(), digest_size=12).hexdigest()}"
 
     def run(self, values: Sequence[Any]) -> list[Any]:
-        with connection.cursor() as cursor:
+        database = connections[DEFAULT_DB_ALIAS]
+        with database.cursor() as cursor:
             if self.name:
-                known = _known.setdefault(cursor.connection, set())
+                known = _known.setdefault(database.connection, set())
                 if self.name not in known:
                     cursor.execute(f"PREPARE {self.name} AS {self.sql}")
                     known.add(self.name)
@@ -53,7 +54,7 @@ class _Statement:
             else:
                 filled = [values[p.position] if type(p) is _Blank else p for p in self.parameters]
                 cursor.execute(self.sql, filled)
-            return cursor.fetchall() if cursor.description else []
+            return [] if self.sql.startswith("UPDATE") else cursor.fetchall()
 
     def listed(self, ids: list[int]) -> str:
         return ("{%s}" if self.name else "[%s]") % ",".join(map("{:d}".format, ids))
@@ -104,10 +105,10 @@ def query(build: Callable[..., Any]) -> Callable[..., list[Any]]:
 
 def save(instance: models.Model, *names: str) -> None:
     """Store these fields of a saved instance, or all of a new one. No signal is sent."""
-    adding = instance._state.adding
+    adding, database = instance._state.adding, connections[DEFAULT_DB_ALIAS]
     statement, fields = _writer(type(instance), None if adding else names)
     rows = statement.run(
-        [field.get_db_prep_save(field.pre_save(instance, adding), connection) for field in fields]
+        [field.get_db_prep_save(field.pre_save(instance, adding), database) for field in fields]
     )
     if adding:
         instance.pk = rows[0][0]

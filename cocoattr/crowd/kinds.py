@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
+from django.utils.safestring import SafeString
 
 from cocoattr.algorithms.votes import Array
 from cocoattr.base import prepared
@@ -28,12 +30,22 @@ class Answer:
 
 @dataclass(frozen=True)
 class Picture:
-    """An object as a page shows it, for templates/crowd/picture.html."""
+    """An object as a page shows it."""
 
     id: int
     tile: str
     large: str
     category: str = ""
+
+    @property
+    def html(self) -> SafeString:
+        """Not a template, which would be slow to render fifty times for every page."""
+        return SafeString(
+            f'<span class="picture" data-object="{self.id:d}"><img src="{escape(self.tile)}" '
+            f'alt="{escape(self.category or "object")}, outlined in white" draggable="false">'
+            f'<button type="button" class="enlarge" data-large="{escape(self.large)}" '
+            'tabindex="-1" aria-label="Enlarge or report this image">+</button></span>'
+        )
 
 
 class Kind:

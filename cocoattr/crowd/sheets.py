@@ -50,8 +50,12 @@ def to_shares(stored: Array) -> Array:
 
 def unpack_grid(rows: Sequence[Any], columns: int, dtype: Any = np.int8) -> Array:
     """One field of many sheets, as an array of shape (objects, columns)."""
-    padded = b"".join([bytes(row[:columns]).ljust(columns, b"\xff") for row in rows])
-    return np.frombuffer(bytearray(padded), dtype).reshape(len(rows), columns)
+    lengths = set(map(len, rows))
+    if lengths == {0}:
+        return np.full((len(rows), columns), NOTHING, np.uint8).view(dtype)
+    if lengths != {columns}:
+        rows = [bytes(row[:columns]).ljust(columns, b"\xff") for row in rows]
+    return np.frombuffer(bytearray().join(rows), dtype).reshape(len(rows), columns)
 
 
 def pack_grid(grid: Array) -> list[bytes]:
@@ -227,10 +231,12 @@ def editing(
             create_missing(campaign, ids)
             rows = _select(campaign, ids, lock=True)
         batch = Batch.of(rows, width(campaign) if columns is None else columns)
+        votes = batch.votes
+        before = {name: getattr(batch, name).copy() for name in ("seed", "news", "scored", *GRIDS)}
         yield batch
         batch.labels = batch.conclude(campaign.votes_needed)
         batch.news += news
-        _save(batch, rows)
+        _save(batch, votes, before)
 
 
 def _select(campaign: Campaign, ids: list[int], *, lock: bool = False) -> list[Any]:
@@ -245,23 +251,12 @@ def _rows(ids: list[int], *, lock: bool) -> QuerySet:
     return found.select_for_update(no_key=True) if lock else found
 
 
-def _save(batch: Batch, before: list[Any]) -> None:
+def _save(batch: Batch, votes: Votes, before: dict[str, Array]) -> None:
     """Write only the fields in which some row has changed."""
-    after: list[list[Any]] = [
-        batch.seed.tolist(),
-        batch.news.tolist(),
-        batch.scored.tolist(),
-        batch.votes.pack(len(batch)),
-        *(pack_grid(getattr(batch, name)) for name in GRIDS),
-    ]
-    changed = {
-        name: new
-        for index, (name, new) in enumerate(zip(FIELDS[1:], after, strict=True), start=1)
-        if any(
-            value != (bytes(row[index]) if isinstance(value, bytes) else row[index])
-            for value, row in zip(new, before, strict=True)
-        )
-    }
+    changed = {} if batch.votes is votes else {"votes": batch.votes.pack(len(batch))}
+    for name, old in before.items():
+        if not np.array_equal(new := getattr(batch, name), old):
+            changed[name] = pack_grid(new) if name in GRIDS else new.tolist()
     if changed:
         bulk.update(
             Sheet, list(changed), list(zip(batch.ids.tolist(), *changed.values(), strict=True))
