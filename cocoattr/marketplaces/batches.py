@@ -24,14 +24,23 @@ def collect(adapter: PaidAdapter, batch: Batch) -> Listing | None:
             raise
         collecting.forgotten(adapter, batch)  # A restarted sandbox remembers nothing.
         return None
+    if _halted_there(adapter, batch, listing):
+        why = f"A study was paused or stopped on {adapter.name} itself, so recruiting was stopped."
+        recruiting.stop(batch.campaign, why=why)
     collecting.take_in(adapter, batch, listing, began)
-    stopped_there = listing.shown == Shown.ENDED and listing.taken < listing.places
-    if stopped_there and Batch.objects.filter(pk=batch.pk).exclude(wanted="closed").exists():
-        recruiting.stop(batch.campaign, why=f"A study was stopped on {adapter.name}'s own site.")
     if batch.wanted == Batch.Wanted.CLOSED and batch.retry_at <= began and _is_shut(listing):
         # Only if no call that could reopen it has begun since this row was read.
         attempts.row_of(batch).update(released=True, problem="")
     return listing
+
+
+def _halted_there(adapter: PaidAdapter, batch: Batch, listing: Listing) -> bool:
+    """Whether someone else halted the batch. Reopening or replacing it would defy them."""
+    row = Batch.objects.filter(pk=batch.pk)
+    if listing.shown == Shown.ENDED and listing.taken < listing.places:
+        return row.exclude(wanted=Batch.Wanted.CLOSED).exists()
+    paused = listing.shown == Shown.PAUSED and not adapter.expires
+    return paused and row.filter(shown=Shown.OPEN, **STILL_OPEN).exists()
 
 
 def _is_shut(listing: Listing) -> bool:
@@ -48,8 +57,8 @@ def steer(adapter: PaidAdapter, batch: Batch, listing: Listing | None) -> None:
         listing = adapter.look(batch) if batch.external_id else None
     if listing is None:
         return
-    closed = listing.shown in (Shown.DRAFT, Shown.PAUSED) and listing.taken < batch.places
-    if batch.wanted == Batch.Wanted.OPEN and (closed or listing.places < batch.places):
+    off_offer = listing.shown in (Shown.DRAFT, Shown.PAUSED) and listing.taken < batch.places
+    if batch.wanted == Batch.Wanted.OPEN and (off_offer or listing.places < batch.places):
         if batch.invitee_id or not attempts.claim(batch, STILL_OPEN):
             return
         with attempts.attempting(batch):
@@ -64,6 +73,8 @@ def steer(adapter: PaidAdapter, batch: Batch, listing: Listing | None) -> None:
     elif batch.problem:  # The call that seemed to fail got through, or is no longer wanted.
         attempts.row_of(batch).update(problem="")
     if batch.wanted != Batch.Wanted.OPEN:
+        # Forget that it was open, so that our own pause is not taken for someone else's.
+        Batch.objects.filter(pk=batch.pk, shown=Shown.OPEN).update(shown="")
         # A refusal means that its state has moved on, which the next look will show.
         with suppress(Refused):
             adapter.halt(batch, listing, for_good=batch.wanted == Batch.Wanted.CLOSED)

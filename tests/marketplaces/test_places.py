@@ -146,10 +146,11 @@ def test_a_stop_wins_over_an_increase_already_on_its_way(launch, monkeypatch):
     assert not market.on_offer
 
 
-def test_a_study_stopped_on_prolifics_site_stops_recruiting(launch):
+@pytest.mark.parametrize("state", ["COMPLETED", "PAUSED"])
+def test_a_study_halted_on_prolifics_site_stops_recruiting(launch, state):
     market = launch("prolific")
-    market.tick()
-    market.listed[0].state = "COMPLETED"
+    market.tick(2)
+    market.listed[0].state = state
     market.tick(2)
     assert (market.recruitment.phase, len(market.listed)) == ("stopped", 1)
 

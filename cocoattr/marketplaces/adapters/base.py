@@ -124,6 +124,7 @@ class PaidAdapter(Adapter):
     # It knows a visit while it is going on, so it can vouch for it and carry a bonus on it.
     sees_arrivals: bool
     repeats_bonuses_safely: bool
+    expires: bool  # a batch pauses by itself after a time
 
     def arrival_url(self, batch: Batch) -> str:
         return settings.PUBLIC_URL + reverse("marketplaces:arrive", args=[batch.key])

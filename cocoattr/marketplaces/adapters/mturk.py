@@ -45,6 +45,7 @@ class MTurk(PaidAdapter):
     once_per_batch = True
     sees_arrivals = False
     repeats_bonuses_safely = True
+    expires = True
 
     @property
     def api(self) -> MTurkClient:

@@ -64,6 +64,7 @@ class Prolific(PaidAdapter):
     once_per_batch = False
     sees_arrivals = True
     repeats_bonuses_safely = False
+    expires = False
 
     @property
     def api(self) -> ProlificClient:
