@@ -42,7 +42,7 @@ class TrainingForm(forms.Form):
         field: Any = self.fields["feature_kind"]
         field.choices = kinds
         if not backbone.installed():
-            field.help_text = "The backbone needs pip install 'cocoattr[vision]'."
+            field.help_text = "For the backbone, run pip install '.[vision]' in the checkout."
         usable = [k for k in kinds if k != "backbone" or k in stored or backbone.installed()]
         field.initial = usable[0]
 

@@ -22,7 +22,7 @@ def installed() -> bool:
 def require() -> None:
     if not installed():
         raise UserError(
-            "A pretrained backbone needs the vision extra: pip install 'cocoattr[vision]'. "
+            "A backbone needs the vision extra. In the checkout, run: pip install '.[vision]'. "
             "Without it, train on simple or imported features."
         )
 

@@ -20,7 +20,7 @@ from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, kinds, sheets
 from cocoattr.crowd.models import Assignment, Gold, Sitting
 from cocoattr.jobs.settling import settle
-from cocoattr.pipeline import lifecycle, snapshots
+from cocoattr.pipeline import forecast, lifecycle, snapshots
 from cocoattr.recognition import training
 from cocoattr.simulation import market_crowd, scenes, team_crowd
 from cocoattr.simulation.sandbox.server import Sandbox
@@ -103,6 +103,8 @@ def run(
 
     progress(0.9, "Training classifiers for search")
     training.train(campaign, feature_kind="simple")
+    progress(0.95, "Pricing the other strategies")
+    forecast.simulate(campaign)
     snapshots.refresh(campaign)
     return campaign, _figures(campaign, labeller)
 
