@@ -16,6 +16,7 @@ from cocoattr.api import (
     words,
     workers,
 )
+from cocoattr.api.schema import DrawnOnce
 
 top = SimpleRouter(use_regex_path=False)
 top.register("campaigns", campaigns.Campaigns, "campaigns")
@@ -52,7 +53,7 @@ app_name = "api"
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),
     path("docs/", staff_member_required(docs), name="docs"),
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema/", SpectacularJSONAPIView.as_view(generator_class=DrawnOnce), name="schema"),
     *top.urls,
     path("campaigns/<int:campaign_id>/", include(campaign)),
 ]

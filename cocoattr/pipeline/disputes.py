@@ -1,4 +1,4 @@
-"""A worker's recent answers that gold or other people contradict."""
+"""A worker's recent answers, the quiz aside, that gold or other people contradict."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -31,7 +31,7 @@ class Dispute:
 def of(worker: Worker) -> list[Dispute]:
     """The clearest first. They are read from the pages, so a discarded worker's are found too."""
     campaign = worker.campaign
-    done = worker.assignments.filter(state=Assignment.State.COUNTED).order_by("-id")
+    done = worker.assignments.filter(state=Assignment.State.COUNTED, passed=None).order_by("-id")
     recent = done.exclude(packed_answers=b"").values_list("packed_slots", "packed_answers")
     pages = list(recent[:RECENT_PAGES])
     slots = unpack(b"".join(page[0] for page in pages))

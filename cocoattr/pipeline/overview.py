@@ -13,7 +13,7 @@ from cocoattr.marketplaces import budget
 from cocoattr.marketplaces.models import Recruitment
 from cocoattr.pipeline import needs, snapshots
 from cocoattr.pipeline.activity import Activity, Period
-from cocoattr.pipeline.forecast import Forecast
+from cocoattr.pipeline.prospects import Prospects
 from discovery.kind import Comparison
 from economic.estimates import Report
 from economic.models import KIND
@@ -68,7 +68,7 @@ class Overview:
     money: budget.Position
     budget_used: float | None
     projected_cost: Decimal
-    hours_to_go: float
+    seconds_to_go: float
     projected_finish: datetime | None
     costs: list[Alternative]
     costs_basis: str
@@ -83,7 +83,7 @@ class Overview:
 @dataclass(frozen=True)
 class Glance:
     campaign: Campaign
-    objects: int
+    objects: int | None  # None until they are first counted.
     pages: int
     spent: Decimal
 
@@ -91,8 +91,8 @@ class Glance:
 def glances(campaigns: Sequence[Campaign]) -> list[Glance]:
     activities = snapshots.ACTIVITY.of_many(campaigns)
     return [
-        Glance(campaign, activity.objects, sum(activity.done.values()), activity.spent)
-        for campaign, activity in zip(campaigns, activities, strict=True)
+        Glance(campaign, it.objects if it.taken else None, sum(it.done.values()), it.spent)
+        for campaign, it in zip(campaigns, activities, strict=True)
     ]
 
 
@@ -117,9 +117,9 @@ def of(campaign: Campaign) -> Overview:
         money=money,
         budget_used=_budget_used(money),
         projected_cost=projected,
-        hours_to_go=ahead.seconds_to_go / 3600,
+        seconds_to_go=ahead.seconds_to_go,
         projected_finish=_finish(campaign, activity, ahead.seconds_to_go),
-        costs=_alternatives(campaign, prospects.forecast, projected),
+        costs=_alternatives(campaign, prospects, projected),
         costs_basis=prospects.forecast.basis,
         recall=ahead.recall,
         notices=ahead.notices,
@@ -162,11 +162,17 @@ def _finish(campaign: Campaign, activity: Activity, seconds_to_go: float) -> dat
     return timezone.now() + timedelta(seconds=seconds_to_go / activity.throughput)
 
 
-def _alternatives(campaign: Campaign, forecast: Forecast, projected: Decimal) -> list[Alternative]:
+def _alternatives(
+    campaign: Campaign, prospects: Prospects, projected: Decimal
+) -> list[Alternative]:
+    title = "This campaign"
+    if shortfall := prospects.outlook.shortfall:
+        # Stopping short of the target is no saving.
+        title, projected = "This campaign, if taken to its target", shortfall.budget_needed
     others = [
         Alternative(row.strategy, row.label, row.cost, float(1 - projected / row.cost))
-        for row in forecast.rows
+        for row in prospects.forecast.rows
         if row.strategy != Campaign.Strategy.LEARNED and row.cost
     ]
-    ours = Alternative(campaign.strategy, "This campaign", projected, None)
+    ours = Alternative(campaign.strategy, title, projected, None)
     return [ours, *reversed(others)] if others and projected else []

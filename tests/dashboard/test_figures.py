@@ -129,3 +129,13 @@ def test_the_forecast_follows_a_change_of_wage_at_once(draft):
     lifecycle.configure(campaign, hourly_wage=24)
     assert float(overview.of(campaign).projected_cost) == pytest.approx(2 * float(before), abs=0.02)
     assert before > 0
+
+
+def test_a_budget_that_cuts_the_work_short_is_not_shown_as_a_saving(make_campaign):
+    campaign = make_campaign(objects=300, attributes=60)
+    whole = overview.of(campaign)
+    lifecycle.configure(campaign, budget=round(whole.projected_cost * 2 / 3))
+    short = overview.of(campaign)
+    assert short.projected_cost < whole.projected_cost
+    assert short.costs[1].saving == pytest.approx(whole.costs[1].saving, abs=0.05)
+    assert "budget_choice" in [need.kind for need in short.needs]

@@ -64,7 +64,7 @@ def money(amount: Decimal | float | None, currency: str) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None or isinstance(seconds, str):
         return DASH
-    if seconds < 90:
+    if seconds < 300:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
 
