@@ -20,13 +20,13 @@ def read_json_bytes(path: str | Path, name: str) -> memoryview:
     return memoryview(data)[3 if data.startswith(codecs.BOM_UTF8) else 0 :]
 
 
-def decode(data: Any, shape: Any, name: str) -> Any:
-    """Decode to `shape`, taking "12" and 12.0 for 12."""
+def decode(data: Any, shape: Any, name: str, place: str = "") -> Any:
+    """Decode to `shape`, taking "12" and 12.0 for 12. `place` is where `data` lies in the file."""
     try:
         return msgspec.json.decode(data, type=shape, strict=False)
     except msgspec.ValidationError as error:
         cause, _, path = str(error).partition(" - at `$")
-        where = path.rstrip("`").lstrip(".") or "top level"
+        where = (place + path.rstrip("`")).lstrip(".") or "top level"
         raise UserError(f"{name}, {where}: {cause}.") from None
     except msgspec.DecodeError as error:
         found = re.search(r"\(byte (\d+)\)", str(error))

@@ -4,7 +4,7 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,6 +24,7 @@ PAPER_CATEGORIES = (
     "sandwich",
 )
 
+_BATCH = 200
 _WHOLE = re.compile("0|-?[1-9][0-9]{0,99}")
 
 Id = int | float | str
@@ -61,12 +62,6 @@ class CocoAnnotation(Struct, gc=False):
     record: Any = None
 
 
-class _Instances(Struct):
-    images: list[CocoImage]
-    annotations: list[CocoAnnotation]
-    categories: list[CocoCategory]
-
-
 @dataclass
 class CocoFile:
     """The annotations worth labelling. Each `record` is the entry's JSON, as the file has it."""
@@ -97,29 +92,30 @@ def read_coco(path: str | Path, name: str, categories: str, min_size: float) -> 
         raise UserError("The minimum size is a number of pixels from 0 to 1,000,000.")
     data = json_files.read_json_bytes(path, name)
     parts = json_files.decode(data, dict[str, Part], name)
-    for key in _Instances.__struct_fields__:
+    for key in ("images", "annotations", "categories"):
         if key not in parts:
             raise UserError(
                 f'{name} has no "{key}" list, so it is not a COCO instance file. '
                 "COCO's own are named like instances_val2017.json."
             )
-    # The second pass decodes the few fields that we use; the first kept each entry's text.
-    entries = json_files.decode(data, _Instances, name)
-    all_categories = _by_id(entries.categories, parts.pop("categories"), name, "categories")
-    all_images = _by_id(entries.images, parts.pop("images"), name, "images")
+        if not isinstance(parts[key], list):
+            raise UserError(f"{name}, {key}: Expected `array`.")
+    all_categories = _by_id(parts.pop("categories"), CocoCategory, name, "categories")
+    all_images = _by_id(parts.pop("images"), CocoImage, name, "images")
+    present = list({category.id: category for category in all_categories.values()}.values())
     records = parts.pop("annotations")
     header = json_files.record_text(Raw(msgspec.json.encode(parts)), name)
     licences = {
         id_text(each.get("id")): _words(each, "name url") for each in listed_licences(header)
     }
     file = CocoFile(name, f"{len(data)}-{zlib.crc32(data):08x}", header, licences)
-    for category in entries.categories:
+    for category in present:
         category.name, group = tidy(category.name), tidy(category.supercategory or "")
         category.supercategory = "" if group.lower() == "none" else group
         if not category.name or "\0" in category.name + group:
             raise UserError(f"{name}, category {category.id}: its name is empty or has a NUL.")
-    chosen = _chosen(entries.categories, categories, name)
-    _select(file, entries.annotations, records, all_images, all_categories, chosen, min_size**2)
+    chosen = _chosen(present, categories, name)
+    _select(file, records, all_images, all_categories, chosen, min_size**2)
     return file
 
 
@@ -147,9 +143,22 @@ def _words(record: dict[str, Any], keys: str) -> str:
     return tidy(text.replace("\0", ""))[:300]
 
 
-def _by_id(decoded: list[Any], records: list[Raw], name: str, place: str) -> dict[Id, Any]:
+def _decoded(records: list[Raw], shape: Any, name: str, place: str) -> Iterator[Any]:
+    """The few fields that we use, a batch at a time, so that skipped entries take no memory."""
+    decode = msgspec.json.Decoder(list[shape], strict=False).decode
+    for start in range(0, len(records), _BATCH):
+        batch: list[Any] = records[start : start + _BATCH]
+        try:
+            yield from decode(b"[%b]" % b",".join(batch))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            for index, record in enumerate(batch, start):
+                yield json_files.decode(record, shape, name, f"{place}[{index}]")
+
+
+def _by_id(records: list[Raw], shape: Any, name: str, place: str) -> dict[Id, Any]:
     """Entries under their id both as written and as text, which becomes their `id`."""
     entries: dict[Id, Any] = {}
+    decoded = _decoded(records, shape, name, place)
     for index, (entry, record) in enumerate(zip(decoded, records, strict=True)):
         written, entry.id, entry.record = entry.id, id_text(entry.id), record
         if entries.setdefault(entry.id, entry) is not entry:
@@ -175,7 +184,6 @@ def _chosen(present: Sequence[CocoCategory], categories: str, name: str) -> set[
 
 def _select(
     file: CocoFile,
-    entries: list[CocoAnnotation],
     records: list[Raw],
     images: dict[Id, CocoImage],
     categories: dict[Id, CocoCategory],
@@ -187,7 +195,7 @@ def _select(
 
     seen: set[str] = set()
     other_category = crowd = small = no_box = 0
-    for index, entry in enumerate(entries):
+    for index, entry in enumerate(_decoded(records, CocoAnnotation, file.name, "annotations")):
         category = categories.get(entry.category_id) or categories.get(id_text(entry.category_id))
         if category is None:
             raise bad(index, f"category_id {entry.category_id!r:.50} is not among the categories.")

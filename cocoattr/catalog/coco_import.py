@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -57,12 +58,8 @@ def import_coco(
         imports.hold(campaign)
         added = _store(campaign, file, outcomes, place.name, split)
         if added:
-            campaign.log(f"Imported {added:,} objects from {_printable(place.name)}.")
+            campaign.log(f"Imported {added:,} objects from {imports.source_name(place.name)}.")
     return {"objects": added, "skipped": dict(file.skipped), **photos.photo_report(campaign)}
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _guess_split(path: Path) -> str:
@@ -115,6 +112,8 @@ def _add_images(
     source: Source, file: CocoFile, keys: list[Id], outcomes: dict[Id, photos.Outcome]
 ) -> list[int]:
     waiting, ok = Image.Status.WAITING.value, Image.Status.OK.value
+    owner = (source.campaign_id, source.pk)
+    licence_named = cache(lambda licence: file.licences.get(id_text(licence), ""))
 
     def row(key: Id) -> tuple:
         image, outcome = file.images[key], outcomes.get(key)
@@ -123,9 +122,9 @@ def _add_images(
         else:
             status = str(photos.status_for(outcome)) if outcome else waiting
             photo = (*image.size, status, outcome or "", "", "")
-        licence = file.licences.get(id_text(image.license), "")
+        licence = licence_named(image.license)
         record = record_text(image.record, file.name)
-        return source.campaign_id, source.pk, image.file_name, licence, record, *photo
+        return *owner, image.file_name, licence, record, *photo
 
     columns = ["campaign_id", "source_id", "file_name", "licence", "coco"]
     columns += ["width", "height", "status", "problem", "path", "digest"]

@@ -32,10 +32,15 @@ def hold(campaign: Campaign) -> None:
     Campaign.objects.select_for_update(no_key=no_key).get(pk=campaign.pk)
 
 
+def source_name(name: str) -> str:
+    """A file's name as text that a database takes: on disk it may be any bytes."""
+    return tidy(name.encode(errors="surrogateescape").decode(errors="replace"))[-240:]
+
+
 def new_source(campaign: Campaign, name: str, **fields: str) -> Source:
     """A source whose name no other in the campaign has, since label tables refer to it."""
     taken = set(campaign.sources.values_list("name", flat=True))
-    name = unique = tidy(name.encode(errors="replace").decode())[-240:]
+    name = unique = source_name(name)
     number = 1
     while unique in taken:
         number += 1

@@ -25,7 +25,12 @@ def photo_folder(folder: str | Path) -> Path:
     try:
         found = Path(folder).expanduser().resolve()
         if found.is_dir():
+            str(found).encode()
             return found
+    except UnicodeEncodeError:
+        raise UserError(
+            f"The path {folder!a} cannot be stored. Rename the folder, or use a UTF-8 locale."
+        ) from None
     except (OSError, ValueError, RuntimeError):
         pass
     raise UserError(f"The image folder {folder} does not exist. Give the folder with the photos.")

@@ -36,7 +36,7 @@ def import_labels(
     name = name or str(path)
     table = read_label_table(path, name=name)
     if stand_alone:
-        table.sources = table.sources or [Path(name).name] * len(table)
+        table.sources = table.sources or [imports.source_name(Path(name).name)] * len(table)
     return import_table(campaign, table, name, by_source=stand_alone, progress=progress)
 
 
@@ -176,7 +176,8 @@ def _add_the_rest(campaign: Campaign, table: LabelTable, name: str, object_ids: 
         wanted.append((NO_CATEGORY, "", "{}"))
     known = ensure_categories(campaign, wanted)
     category_of = {text: known.get(fold(text or NO_CATEGORY)) for text, _ in pairs}
-    names = [(table.sources and table.sources[row]) or Path(name).name for row in rows]
+    own = imports.source_name(Path(name).name)
+    names = [(table.sources and table.sources[row]) or own for row in rows]
     if len(set(names)) > 1000:
         raise UserError(f"{name} names more than 1,000 sources, the limit.")
     sources = {

@@ -81,6 +81,12 @@ def test_a_bad_table_leaves_no_campaign(tmp_path):
     assert not Campaign.objects.exists()
 
 
+def test_a_file_name_that_is_not_utf8_is_no_obstacle(tmp_path):
+    (path := tmp_path / "pel\udce9.csv").write_text(HEADER + "1,cat,animal,1,1,1\n")
+    run("import_labels", path)
+    assert Object.objects.get().source.name == "pel\ufffd.csv"
+
+
 def test_real_votes_import():
     result = run("import_labels", needs.shared("data/labels/sun-test.csv"))
     assert (result["objects"], result["attributes"], result["kind"]) == (2000, 102, "thirds")
