@@ -87,12 +87,12 @@ def per_attribute(campaign: Campaign, scorer: blocks.Scorer) -> None:
         return
     ids = np.array([row[0] for row in rows])
     rows = [rows[i] for i in np.sort(spending.in_turn(campaign, ids)[: plan.covered]).tolist()]
-    ids, labels, stored = zip(*rows, strict=True)
-    labels = sheets.unpack_grid(labels, scorer.rules.columns)
-    stored = sheets.unpack_grid(stored, scorer.rules.columns, np.uint8)
+    covered, packed_labels, packed_chances = zip(*rows, strict=True)
+    labels = sheets.unpack_grid(packed_labels, scorer.rules.columns)
+    stored = sheets.unpack_grid(packed_chances, scorer.rules.columns, np.uint8)
     # A question with a vote that has not been scored yet counts as its label.
     stored = np.where(stored == sheets.NOTHING, (labels == YES) * np.uint8(sheets.FULL), stored)
-    records = contents.records[np.isin(contents.records["id"], ids)]
+    records = contents.records[np.isin(contents.records["id"], covered)]
     scores = Scores(labels, stored / np.float32(sheets.FULL), records)
     found = scorer.planner.estimate(scores, scorer.rules.settings, plan.state)
     figures = {}

@@ -48,8 +48,8 @@ def candidates(
     # A quiz is no secret, and where the researcher was unsure nobody is graded.
     unfit = campaign.gold.filter(object__gte=batch.ids[0], object__lte=batch.ids[-1])
     unfit = unfit.exclude(pool=Gold.Pool.HIDDEN, answer__isnull=False)
-    for pk, column in unfit.values_list("object_id", "attribute__column"):
-        labels[batch.ids == pk, column] = UNASKED
+    for pk, word in unfit.values_list("object_id", "attribute__column"):
+        labels[batch.ids == pk, word] = UNASKED
 
     order = rng.permutation(len(labels))
     shuffled, keep = labels[order], np.zeros(labels.shape, bool)

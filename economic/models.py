@@ -142,13 +142,13 @@ class Plan(models.Model):
 
 
 class Record(models.Model):
-    """A worker's recent answers to gold. Each list holds counts[truth][answer]."""
+    """A worker's recent answers to gold."""
 
     worker = models.OneToOneField(Worker, models.CASCADE, primary_key=True, related_name="record")
-    # The worker's totals when last read, and the fading count that they feed.
+    # What the rest was worked out from: the worker's lifetime totals, and their seed record.
     totals = models.JSONField()
+    # As counts[truth][answer]: their latest checks, and what they are judged on.
     recent = models.JSONField()
-    # `recent` together with how they did on the seed.
     evidence = models.JSONField()
 
 

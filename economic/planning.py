@@ -42,7 +42,8 @@ def advance(campaign: Campaign) -> bool:
     if any(queue.unfinished(job, campaign).exists() for job in (score, plan_round)):
         return False
     overdue = not plan.decided or plan.decided < timezone.now() - REFRESH
-    if not overdue and not _runs_low(campaign, plan):
+    low = _runs_low(campaign, plan)
+    if not (low or overdue):
         return False
     if fits.outdated(campaign, scorer.fit) or fits.outgrown(scorer.fit, plan, rules):
         queue.enqueue(fit, campaign)
@@ -52,6 +53,9 @@ def advance(campaign: Campaign) -> bool:
     checks.review(campaign, scorer.planner.track_record)
     scorer = blocks.Scorer.of(campaign, rules) or scorer
     if _score_stale(campaign, scorer):
+        return False
+    if not low:
+        Plan.objects.filter(pk=plan.pk).update(decided=timezone.now())
         return False
     if plan.as_of != _situation(campaign, scorer):
         queue.enqueue(plan_round, campaign)

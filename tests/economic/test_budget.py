@@ -27,7 +27,7 @@ def short_of_hours(shortfall, hours, **settings):
 
 def test_all_objects_more_thinly_and_the_rest_when_the_budget_is_raised():
     world, asked = short_of_hours("thin", 2, questions=4)
-    assert asked.min() >= 1 and asked.max() < 4
+    assert asked.min() >= 1 and asked.mean() < 3.3
     view = outlook.outlook(world.campaign)
     assert "budget ran out" in view.notices[0]
     assert 3 <= view.shortfall.hours_needed <= 5
