@@ -112,7 +112,7 @@ def test_an_id_that_two_files_share_needs_its_source(swatches, tmp_path):
 
 def test_without_the_extra_training_says_how_to_install_it(swatches, monkeypatch):
     monkeypatch.setattr(backbone, "installed", lambda: False)
-    with pytest.raises(CommandError, match=r"pip install 'cocoattr\[vision\]'"):
+    with pytest.raises(CommandError, match=r"pip install '.\[vision\]'"):
         run("train")
 
 
