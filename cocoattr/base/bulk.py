@@ -1,8 +1,8 @@
 """Adding or changing many rows at once, on SQLite and PostgreSQL."""
 
-import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from django.db import connection, models
@@ -32,22 +32,44 @@ def update(model: type[models.Model], fields: Sequence[str], rows: Sequence[Sequ
 
 
 def insert(model: type[models.Model], columns: Sequence[str], rows: Iterable[tuple]) -> None:
-    """Insert plain values, many to a statement. Far quicker than Django's `bulk_create`."""
+    """Insert plain values, many to a statement. Far quicker than Django's `bulk_create`.
+
+    Drawing from `rows` must not use the database.
+    """
     quote = connection.ops.quote_name
     table = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     on_sqlite, rows = connection.vendor == "sqlite", iter(rows)
     blanks = f"({','.join(['?' if on_sqlite else '%s'] * len(columns))})"
+    batches = iter(lambda: list(islice(rows, ROWS_AT_ONCE)), [])
+    with_text = ((chunk, "" if on_sqlite else _copy_text(chunk)) for chunk in batches)
     with connection.cursor() as cursor, connection.wrap_database_errors:
         execute = connection.connection.execute if on_sqlite else cursor.execute
         if on_sqlite:
             # Room for the indexes, which would otherwise be written out again and again.
             execute("PRAGMA cache_size=-64000")
-        while chunk := list(islice(rows, ROWS_AT_ONCE)):
-            if not on_sqlite and (text := _copy_text(chunk)):
-                cursor.copy_expert(f"COPY {table} FROM STDIN", io.BytesIO(text.encode()), 2**20)
-            else:
+        for copyable, run in groupby(with_text, lambda pair: bool(pair[1])):
+            if copyable:
+                _copy(cursor, table, (text for _, text in run))
+                continue
+            for chunk, _ in run:
                 values = ",".join([blanks] * len(chunk))
                 execute(f"INSERT INTO {table} VALUES {values}", [*chain.from_iterable(chunk)])
+
+
+def _copy(cursor: Any, table: str, texts: Iterator[str]) -> None:
+    """One COPY for all the texts, so that PostgreSQL stores one while we make the next."""
+    failures: list[BaseException] = []
+
+    def read(size: int) -> bytes:
+        try:
+            return next(texts, "").encode()
+        except BaseException as error:  # The driver would turn it into a database error.
+            failures.append(error)
+            return b""
+
+    cursor.copy_expert(f"COPY {table} FROM STDIN", SimpleNamespace(read=read))
+    if failures:
+        raise failures[0]
 
 
 def _copy_text(rows: list[tuple]) -> str:
