@@ -16,7 +16,7 @@ from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Attribute, Campaign
 from cocoattr.crowd import gold, hits, kinds, slots
 from cocoattr.crowd.models import Gold
-from exhaustive import quiz, seed
+from exhaustive import planning, quiz, seed
 from exhaustive.kind import by_type, layout
 
 SALT = "exhaustive.gold"
@@ -56,13 +56,9 @@ def propose(campaign: Campaign, pool: str | None = None, turn: int = 0) -> GoldG
     attributes = by_type(list(campaign.attributes.filter(retired=False)))
     if not attributes:
         raise UserError("Gold needs a vocabulary. Import one, or accept some discovered words.")
-    fresh = hits.askable(campaign).exclude(id__in=campaign.gold.values("object"))
-    rows = np.array(fresh.values_list("id", "category_id"), np.int64).reshape(-1, 2)
-    if not len(rows):
+    lines = _in_line(campaign, backwards=pool == Gold.Pool.QUIZ)
+    if not lines:
         raise UserError("There is no object with a photo left to make gold from.")
-    rows = rows[seed.shuffled(campaign, rows[:, 0])][:: -1 if pool == Gold.Pool.QUIZ else 1]
-    wanted = campaign.grid_objects * (turn + 1)
-    lines = [rows[rows[:, 1] == group, 0][:wanted].tolist() for group in dict.fromkeys(rows[:, 1])]
     spread = [pk for rank in zip_longest(*lines) for pk in rank if pk is not None]
     choices = list(bulk.chunks(spread, campaign.grid_objects))
     # Every so-manyth word, so that each type is there, and other words than in the last grid.
@@ -71,6 +67,19 @@ def propose(campaign: Campaign, pool: str | None = None, turn: int = 0) -> GoldG
     words = [*attributes[(made + turn) % step :: step], *attributes]
     words = list(dict.fromkeys(words))[: campaign.grid_attributes]
     return GoldGrid(pool, choices[turn % len(choices)], by_type(words))
+
+
+def _in_line(campaign: Campaign, backwards: bool) -> list[list[int]]:
+    """Per category, the objects without gold at one end of the line for the seed."""
+    fresh = hits.askable(campaign).exclude(id__in=campaign.gold.values("object"))
+    lines: dict[int, list[int]] = {}
+    for ids in seed.stretches(campaign, backwards):
+        category = dict(fresh.filter(id__in=ids).values_list("id", "category_id"))
+        for pk in filter(category.__contains__, ids):
+            lines.setdefault(category[pk], []).append(pk)
+        if sum(map(len, lines.values())) >= seed.STRETCH // 2:
+            break
+    return list(lines.values())
 
 
 def page(campaign: Campaign, grid: GoldGrid, picture: Any) -> dict[str, Any]:
@@ -128,4 +137,8 @@ def save(campaign: Campaign, grid: GoldGrid, answers: Array, user: Any = None) -
         for (pk, attribute), answer in zip(questions, answers.tolist(), strict=True)
     ]
     gold.store(campaign, cells)
+    in_seed = campaign.sheets.filter(pk__in=grid.object_ids, seed=True)
+    if grid.pool == Gold.Pool.QUIZ and in_seed.exists():
+        # Grids that are waiting may ask these very questions, whose answers the quiz gives away.
+        planning.replan(campaign)
     campaign.log(f"Made a grid of {grid.pool} gold", user)

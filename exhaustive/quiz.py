@@ -27,7 +27,7 @@ class Grade:
 
     @classmethod
     def of(cls, expected: Array, answers: Array) -> "Grade":
-        """Unsure cells are left out. A skipped one is a no, or skipping would be a way to pass."""
+        """Unsure cells are left out, and a skipped one is a no."""
         ticked = (answers == 1) & (expected != UNASKED)
         positive = expected == 1
         return cls(int((ticked & positive).sum()), int(positive.sum()), int(ticked.sum()))
@@ -48,6 +48,18 @@ def discriminates(campaign: Campaign, expected: Array) -> bool:
         mark and Grade.of(expected, answers).passes(campaign)
         for mark, answers in zip(marks, lazy, strict=True)
     )
+
+
+def _to_find(assignment: Assignment, answers: Array) -> Array:
+    """The answers to grade against, which leave out one reported image.
+
+    Any more count as unticked, and so does one that the quiz cannot do without: reporting must
+    not be a way to pass.
+    """
+    page, skipped = assignment.slots, answers == SKIPPED
+    rest = np.where(skipped, UNASKED, page["expected"])
+    excused = len(set(page["object"][skipped])) == 1 and discriminates(assignment.campaign, rest)
+    return rest if excused else page["expected"]
 
 
 def grids(campaign: Campaign) -> dict[int, Array]:
@@ -97,14 +109,14 @@ class Quiz(Grid):
         self, assignment: Assignment, form: kinds.Form, skipped: Sequence[int]
     ) -> kinds.Answer:
         answer = super().check(assignment, form, skipped)
-        grade = Grade.of(assignment.slots["expected"], answer.answers)
+        grade = Grade.of(_to_find(assignment, answer.answers), answer.answers)
         answer.passed = grade.passes(assignment.campaign)
         return answer
 
     def feedback(self, assignment: Assignment, picture: Any) -> dict[str, Any]:
         campaign, worker = assignment.campaign, assignment.worker
         page, answers = assignment.slots, assignment.answers
-        grade = Grade.of(page["expected"], answers)
+        grade = Grade.of(_to_find(assignment, answers), answers)
         tries_left = 0
         if worker.qualification == Worker.Qualification.UNTESTED:
             tries_left = campaign.quiz_attempts - len(workers.quiz_results(worker))

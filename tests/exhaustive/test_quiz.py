@@ -5,7 +5,7 @@ from cocoattr.base.errors import UserError
 from cocoattr.crowd import sittings, tokens
 from cocoattr.jobs.settling import settle
 from cocoattr.pipeline import lifecycle
-from exhaustive import gold_grids
+from exhaustive import gold_grids, seed
 from tests.cast import Person, make_gold, ticks, truth
 
 
@@ -61,8 +61,13 @@ def test_no_work_is_given_before_there_is_gold(campaign):
     assert Person(campaign, "a").take() is None
 
 
-def test_quiz_questions_are_never_real_work(ready):
-    person = Person(ready, "a")
+@pytest.mark.parametrize("grids_were_waiting", [False, True])
+def test_quiz_questions_are_never_real_work(campaign, grids_were_waiting):
+    if grids_were_waiting:
+        settle(campaign)
+    make_gold(campaign)
+    settle(campaign)
+    person = Person(campaign, "a")
     person.work()
     asked = [
         q
@@ -101,3 +106,31 @@ def test_a_grid_cannot_be_saved_into_another_campaign(campaign, make_campaign):
     page = gold_grids.page(campaign, gold_grids.propose(campaign), tokens.Pictures(1, 0, 0))
     with pytest.raises(UserError, match="not one of this campaign's"):
         gold_grids.save_form(make_campaign(), {"grid": [page["grid"]], "yes": ["0"]})
+
+
+@pytest.mark.parametrize(("reported", "passes"), [(1, True), (2, False)])
+def test_one_reported_image_is_not_held_against_a_worker(ready, reported, passes):
+    lifecycle.configure(ready, quiz_recall=0.95)
+    person = Person(ready, "a")
+    page = person.take()
+    images = list(map(str, np.unique(page.slots["object"])[:reported]))
+    assert person.submit(page, upsetting=images).passed is passes
+
+
+def test_gold_comes_from_the_ends_of_the_line_and_reads_no_more(
+    make_campaign, monkeypatch, django_assert_max_num_queries
+):
+    monkeypatch.setattr(seed, "STRETCH", 40)
+    campaign = make_campaign(objects=400)
+    ids = np.array(campaign.instances.values_list("id", flat=True))
+    line = ids[seed.shuffled(campaign, ids)].tolist()
+    assert [pk for some in seed.stretches(campaign, False) for pk in some] == line
+    for pool, end in (("hidden", line[:40]), ("quiz", line[-40:])):
+        with django_assert_max_num_queries(5):
+            chosen = gold_grids.propose(campaign, pool).object_ids
+        assert len(set(chosen) & set(end)) == 10
+
+    last = campaign.instances.get(pk=line[-1]).image
+    campaign.images.exclude(pk=last.pk).update(status="missing")
+    chosen = gold_grids.propose(campaign, "hidden").object_ids
+    assert set(chosen) == set(last.instances.values_list("id", flat=True))
