@@ -98,7 +98,10 @@ def _decide(worker: Worker, standing: str, verb: str, user: Any) -> None:
 def recount(campaign: Campaign, worker_id: int) -> None:
     counting.recount_worker(campaign, worker_id)
     # Waiting pages were cut to fit the votes as they were. The stages now post what is missing.
-    hits.withdraw(campaign, *(name for name, kind in kinds.registry.items() if kind.needs_quiz))
+    # Pages without yes-or-no slots, such as comparisons, stay: nothing would post them again.
+    for name in kinds.registry:
+        if campaign.hits.filter(kind=name).values_list("packed_slots", flat=True).first():
+            hits.withdraw(campaign, name)
     queue.wake(campaign)
 
 

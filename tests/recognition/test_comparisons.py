@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
-from cocoattr.crowd import kinds, tokens
+from cocoattr.crowd import kinds, tokens, workers
 from cocoattr.recognition import comparisons, index, jobs, training
 from tests.cast import Person
 
@@ -69,8 +69,10 @@ def test_a_discarded_workers_comparisons_are_set_aside(running):
     person = Person(running.campaign, "a")
     person.submit(person.take(), pair0=["left"])
     assert len(comparisons.answers(running.campaign)[running.red.pk]) == 1
-    running.campaign.workers.update(standing="discarded")
+    workers.discard(person.worker)
+    workers.recount(running.campaign, person.worker.pk)
     assert comparisons.answers(running.campaign) == {}
+    assert comparisons.status(running.campaign)["waiting"] == 2
 
 
 def test_a_worker_compares_by_keyboard(running, site, page, accessible):
