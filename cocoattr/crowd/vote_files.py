@@ -1,6 +1,7 @@
 """Aggregate a file of votes from anywhere: `item,worker,label` in, one label an item out."""
 
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -27,10 +28,16 @@ class VoteFile:
 
 
 def read_votes(path: str | Path) -> VoteFile:
-    columns = read_columns(path, ("item", "worker", "label"))
-    items, item = _numbered(columns.ids("item"))
-    workers, worker = _numbered(columns.ids("worker"))
-    return VoteFile(items, workers, item, worker, _answers(columns, "label"))
+    """The votes that count: a campaign's export marks those of discarded workers `set_aside`."""
+    columns = read_columns(path, ("item", "worker", "label"), ("set_aside",))
+    yes = _answers(columns, "label")
+    counts = ~_answers(columns, "set_aside") if "set_aside" in columns else np.ones(len(yes), bool)
+    if not counts.any():
+        raise UserError(f"{path}: every vote is set aside, so there is nothing to aggregate.")
+    (items, item), (workers, worker) = (
+        _numbered(list(compress(columns.ids(name), counts.tolist()))) for name in ("item", "worker")
+    )
+    return VoteFile(items, workers, item, worker, yes[counts])
 
 
 def read_gold(path: str | Path, items: list[str]) -> NDArray:

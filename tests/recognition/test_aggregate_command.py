@@ -68,3 +68,10 @@ def test_the_model_beats_majority_on_five_sets_of_real_votes(aggregate):
             scores.append(np.mean([truth[item] == label for item, label, _ in labels]))
     assert np.mean(accuracy["model"]) >= 0.915
     assert np.min(np.subtract(accuracy["model"], accuracy["majority"])) >= -0.01
+
+
+def test_votes_that_an_export_marks_as_set_aside_do_not_count(aggregate):
+    header, aside = "item,worker,label,set_aside\n", "a,bo,1,1\na,cy,1,1\nb,bo,1,1\n"
+    assert aggregate(f"{header}a,ann,0,0\n{aside}", "--method", "majority") == [("a", "0", "0.0")]
+    with pytest.raises(CommandError, match="every vote is set aside"):
+        aggregate(header + aside)
