@@ -119,7 +119,9 @@ def read_label_table(path: str | Path, *, name: str | None = None) -> LabelTable
     """Read a label table. Ids are text; a missing supercategory is the empty string."""
     with tables.open_table(path, ("id", "category"), name=name) as table:
         places = [table.column(column) for column in RESERVED_COLUMNS]
-        taken = sorted((place for place in places if place is not None), reverse=True)
+        # pandas and R save their row numbers in a first column with no name.
+        numbering = None if table.header[0] else 0
+        taken = sorted((place for place in (*places, numbering) if place is not None), reverse=True)
         titles = [title for index, title in enumerate(table.header) if index not in taken]
         result = LabelTable([], [], [], titles, np.empty(0), None if places[3] is None else [])
         shares, spellings, values = _Shares(), _Spellings(), array("f")

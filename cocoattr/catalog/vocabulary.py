@@ -21,6 +21,8 @@ TYPES = ("action", "pose", "emotion", "age", "surface", "material", "pattern", "
 MAX_ATTRIBUTES = 2_000
 MAX_BYTES = 5 * 2**20
 _LENGTHS = {"name": 100, "type": 50, "definition": 500}
+# The last is tried last because it may be a title above the real header.
+_NAME_COLUMNS = ("name", "attribute", "attribute name", "word", "attributes")
 _BULLET = re.compile(r"([-*•]|\d+[.)])\s+")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -109,7 +111,7 @@ def import_vocabulary(
 
 
 def read_vocabulary(path: str | Path, name: str) -> list[Entry]:
-    """A table with a `name` (or `attribute`) column, or else a list with one name a line."""
+    """A table with a column of names, or else a list with one name a line."""
     entries: dict[str, tuple[int, Entry]] = {}
     for line, entry in _table_entries(path, name) or _list_entries(path, name):
         try:
@@ -131,7 +133,7 @@ def read_vocabulary(path: str | Path, name: str) -> list[Entry]:
 
 def _table_entries(path: str | Path, name: str) -> list[tuple[int, Entry]]:
     """Empty unless the file has a header."""
-    for key in ("name", "attribute"):
+    for key in _NAME_COLUMNS:
         with (
             suppress(tables.MissingHeader),
             tables.open_table(path, [key], name=name, pad=True, max_bytes=MAX_BYTES) as table,
@@ -167,6 +169,12 @@ def _list_entries(path: str | Path, name: str) -> Iterable[tuple[int, Entry]]:
                 f"{name}, line {number}: a table needs a header row with a column called name, "
                 "and may have type and definition too."
             )
-        if not line.startswith(("# ", "## ", "```")):
-            bullet = _BULLET.match(line)
-            yield number, Entry(cell_text(line[bullet.end() :] if bullet else line))
+        if line.startswith(("# ", "## ", "```")):
+            continue
+        if len(re.findall("[,;]", line)) > 1:
+            raise UserError(
+                f"{name}, line {number}: {quoted(line)} looks like several names. Write one a "
+                "line, or if it is one name, put it in quotes in a table with a name column."
+            )
+        bullet = _BULLET.match(line)
+        yield number, Entry(cell_text(line[bullet.end() :] if bullet else line))

@@ -62,3 +62,9 @@ def test_awkward_names_survive_writing_and_reading(tmp_path):
     for part in ("ids", "categories", "supercategories", "attributes", "sources"):
         assert getattr(table, part) == getattr(written, part)
     np.testing.assert_allclose(table.shares, shares, atol=0.001)
+
+
+def test_the_row_numbers_that_pandas_and_r_save_are_no_attribute(tmp_path):
+    table = read(tmp_path, f',{HEADER}"1",7,cat,animal,1.0,\n"2",8,dog,animal,0.0,1.0\n')
+    assert (table.ids, table.attributes) == (["7", "8"], ["furry", "wet"])
+    assert table.yes.tolist() == [[True, False], [False, True]]

@@ -70,3 +70,16 @@ def test_every_starter_attribute_has_a_type_and_a_definition():
 def test_the_released_datasets_names_import():
     names = needs.shared("data/coco-attributes-names.txt")
     assert run("import_vocabulary", names) == {"added": 204, "attributes": 204}
+
+
+@pytest.mark.parametrize("header", ["Attributes", "Attribute Name", "word"])
+def test_a_spreadsheets_heading_is_no_attribute(tmp_path, header):
+    (tmp_path / "words.csv").write_text(f"{header}\nfurry\nwet\n")
+    entries = vocabulary.read_vocabulary(tmp_path / "words.csv", "words.csv")
+    assert [entry.name for entry in entries] == ["furry", "wet"]
+
+
+def test_a_line_of_several_names_is_not_taken_for_one(tmp_path):
+    (tmp_path / "words.txt").write_text("# Cats, dogs, cows\nfurry, wet, asleep\n")
+    with pytest.raises(UserError, match=r"line 2: .* several names"):
+        vocabulary.read_vocabulary(tmp_path / "words.txt", "words.txt")
