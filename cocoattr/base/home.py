@@ -3,16 +3,27 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
+
+from cocoattr.base.errors import UserError
 
 MIGRATION_LOCK = 0xC0C0A77
 
 
 def create() -> None:
     settings.COCOATTR_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def refuse_own(path: str | Path) -> None:
+    """Keep a command's output from replacing a file that the installation lives on."""
+    database = settings.DATABASES["default"]["NAME"]
+    own = [database, f"{database}-wal", f"{database}-shm", settings.COCOATTR_HOME / "secret-key"]
+    if Path(path).resolve() in {Path(file).resolve() for file in own}:
+        raise UserError(f"{path} is one of cocoattr's own files. Write to another.")
 
 
 def prepare() -> None:

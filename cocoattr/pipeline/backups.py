@@ -47,6 +47,7 @@ class Manifest(msgspec.Struct):
 
 def backup(path: str | Path, progress: Progress = silent) -> dict[str, Any]:
     """Write one moment of the database, while work goes on."""
+    home.refuse_own(path)
     models = [m for m in apps.get_models(include_auto_created=True) if not m._meta.proxy]
     manifest = Manifest(
         FORMAT,

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 from pycocotools.coco import COCO
 
 from cocoattr.base.label_tables import read_label_table
@@ -148,6 +148,7 @@ def test_votes_are_pseudonymous_and_discarded_ones_are_marked(make_campaign, out
     work_until_idle(campaign, people)
     card = exports.card_path(out("votes")).read_text()
     assert "33.3% of the 36 pairs" in card and "Simulated" not in card
+    assert "Workers: 3 (Team), without a quiz" in card and "Other objects" not in card
     assert "at the campaign's wage of 12.00 an hour" in card
     workers.discard(people[2].worker)
     for _ in range(2):
@@ -175,6 +176,7 @@ def test_the_card_gives_sources_totals_and_what_unasked_means(pets, out):
     card = exports.card_path(out("csv")).read_text()
     assert "Simulated campaign" in card and "Unasked is not no" in card
     assert "| 4 | 3 | 4 | 4 | 4 | 24 |" in card and "| val.json | val | 1 | blue |" in card
+    assert "No crowd has worked" in card and "after a quiz" not in card
     assert "<script>" not in card and "&lt;script&gt;" in card
     assert "leaves out the 1 objects" in exports.card_path(out("coco")).read_text()
 
@@ -212,3 +214,10 @@ def test_an_export_can_go_down_a_pipe(pets):
     os.close(writing)
     with os.fdopen(reading) as pipe:
         assert pipe.read() == TABLE
+
+
+def test_neither_an_export_nor_a_backup_replaces_the_database(pets, settings):
+    database = settings.DATABASES["default"]["NAME"]
+    for arguments in (["backup"], ["export", "--campaign=pets", "--format=csv", "--out"]):
+        with pytest.raises(CommandError, match="own files"):
+            call_command(*arguments, str(database))

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from django.conf import settings
-
+from cocoattr.base import home
 from cocoattr.base.errors import UserError
 from cocoattr.base.files import is_stream, replacing
 from cocoattr.base.progress import Progress, silent
@@ -46,8 +45,7 @@ def export(
 ) -> dict[str, Any]:
     """Write the file, whole or not at all, and its card beside it."""
     chosen, target = format_named(format), Path(path)
-    if target.resolve() == Path(str(settings.DATABASES["default"]["NAME"])).resolve():
-        raise UserError(f"{path} is cocoattr's database. Export to another file.")
+    home.refuse_own(target)
     contents = Contents(campaign, progress)
     with replacing(target) as file:
         file.writelines(chosen.write(contents))

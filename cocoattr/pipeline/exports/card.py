@@ -1,7 +1,7 @@
 """The dataset card: where an export's labels came from, and how far to trust them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 from django.db.models import Count
@@ -14,6 +14,7 @@ from cocoattr.marketplaces import budget, earnings
 from cocoattr.marketplaces.models import Recruitment
 from cocoattr.pipeline.exports.contents import Contents
 from economic import estimates
+from economic.models import KIND
 
 
 def text(contents: Contents, title: str, unasked: str) -> str:
@@ -74,33 +75,38 @@ def text(contents: Contents, title: str, unasked: str) -> str:
 
 
 def _method(contents: Contents) -> str:
-    campaign = contents.campaign
     lines = [
-        f"Seed: {contents.seed:,} objects, labelled exhaustively or imported. On a grid, "
-        f"{campaign.votes_needed} workers answer each question and the majority decides."
+        f"Seed: {contents.seed:,} objects, labelled exhaustively or imported.",
+        *_crowd(contents.campaign),
+        f"Set by a researcher: {contents.corrections:,} labels. "
+        f"Imported without votes: {contents.imported:,}.",
     ]
-    if campaign.strategy != Campaign.Strategy.EXHAUSTIVE:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _crowd(campaign: Campaign) -> Iterator[str]:
+    """What workers did, as opposed to what the settings would have had them do."""
+    workers = campaign.workers.filter(pages__gt=0)
+    if not workers.exists():
+        yield "No crowd has worked in this campaign."
+        return
+    yield f"On a grid, {campaign.votes_needed} workers answer a question and the majority decides."
+    if campaign.assignments.filter(kind=KIND).exists():
         fixed = campaign.questions and campaign.strategy != Campaign.Strategy.LEARNED
         aim = (
             f"{campaign.questions} questions an object"
             if fixed
             else f"a recall of {campaign.target_recall:.0%}"
         )
-        lines.append(
-            f"Other objects: only the questions chosen by the `{campaign.strategy}` planner, "
+        yield (
+            f"Other objects: only the questions chosen by the `{campaign.strategy}` strategy, "
             f"aiming at {aim}. A yes label always rests on a yes vote."
         )
-    workers = campaign.workers.filter(pages__gt=0)
-    lines.append(
+    yield (
         f"Workers: {workers.count():,} ({campaign.get_marketplace_display()}), "
         f"{'after' if campaign.quiz else 'without'} a quiz. The votes of "
         f"{workers.filter(standing=Worker.Standing.DISCARDED).count():,} were set aside."
     )
-    lines.append(
-        f"Set by a researcher: {contents.corrections:,} labels. "
-        f"Imported without votes: {contents.imported:,}."
-    )
-    return "\n".join(f"- {line}" for line in lines)
 
 
 def _quality(contents: Contents) -> str:
