@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Q
 from numpy.typing import NDArray
 
 from cocoattr.algorithms.adaptation import search as ranking
 from cocoattr.algorithms.adaptation.judgements import ALONE
 from cocoattr.algorithms.adaptation.search import Statement
 from cocoattr.base.errors import UserError
-from cocoattr.catalog.models import Attribute, Campaign, Object
+from cocoattr.catalog.models import Attribute, Campaign, Image, Object
 from cocoattr.crowd import hits
 from cocoattr.recognition import index
 from cocoattr.recognition.models import PersonalLabel, Search, Wish
@@ -92,8 +93,14 @@ def spectrum(attribute: Attribute, user: Any = None) -> list[Object]:
 
 
 def showable(campaign: Campaign, ids: NDArray) -> list[Object]:
-    """Those of the objects that may be shown now, in the same order."""
-    found = hits.askable(campaign).select_related("category").in_bulk(ids.tolist())
+    """Those of the objects that may be shown now, in the same order.
+
+    With imported features, an object that never had a photo is found too, and shown by its id.
+    """
+    wanted = Object.objects.filter(id__in=ids.tolist(), category__retired=False)
+    pictureless = Q(image=None) | Q(image__status=Image.Status.WAITING)
+    shown = wanted.filter(pictureless | Q(id__in=hits.askable_among(campaign, ids.tolist())))
+    found = shown.select_related("category", "image").defer("image__coco").in_bulk()
     return [found[pk] for pk in ids.tolist() if pk in found]
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cocoattr.base.errors import UserError
-from cocoattr.recognition import index, searches, teaching, training
+from cocoattr.recognition import features, index, searches, teaching, training
 from cocoattr.recognition.models import PersonalLabel
 
 
@@ -104,3 +104,13 @@ def test_mistakes_are_named_and_store_nothing(trained, people, make_swatches):
         searches.start(elsewhere.campaign, user, [elsewhere.red])
     assert not user.searches.exists()
     assert not PersonalLabel.objects.exists()
+
+
+def test_imported_features_are_searched_without_photos(swatches, people, tmp_path):
+    swatches.campaign.images.update(status="waiting")
+    np.savez(tmp_path / "f.npz", id=np.arange(len(swatches.ids)), features=swatches.colours)
+    features.import_features(swatches.campaign, tmp_path / "f.npz")
+    training.train(swatches.campaign)
+    found = searches.results(searches.start(swatches.campaign, people[0], [swatches.red]))
+    assert len(found) == searches.RESULTS
+    assert (swatches.colours_of(found)[:, 0] > 127).all()
