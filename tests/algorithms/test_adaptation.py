@@ -8,6 +8,10 @@ from cocoattr.algorithms.adaptation.judgements import ALONE, Judgements, Space
 from cocoattr.algorithms.adaptation.search import Statement
 
 
+def accuracy(answers, scores):
+    return np.mean((answers.gather(scores) > 0) == (answers.sign > 0))
+
+
 def solve_primal(z, generic, delta, cost):
     """The objective as published, handed to a general solver with w and ξ as its unknowns."""
     count, size = z.shape
@@ -66,8 +70,8 @@ def test_four_telling_questions_reveal_which_school_a_person_belongs_to(world):
         left = np.setdiff1d(np.arange(200), asked)
         order = most_telling(prior, rows, everything[asked], everything[left], np.arange(200))
         asked = np.append(asked, left[order[0]])
-    assert everything[200:].accuracy(rows @ prior.mean) < 0.75
-    assert everything[200:].accuracy(rows @ personalise(prior, rows, everything[asked])) > 0.85
+    assert accuracy(everything[200:], rows @ prior.mean) < 0.75
+    assert accuracy(everything[200:], rows @ personalise(prior, rows, everything[asked])) > 0.85
 
 
 def test_pairs_adapt_a_model_and_their_order_does_not_matter(world):
@@ -75,7 +79,7 @@ def test_pairs_adapt_a_model_and_their_order_does_not_matter(world):
     pairs = Judgements.of(np.arange(150), np.arange(150, 300), 0)
     pairs = Judgements.of(pairs.first, pairs.second, np.sign(pairs.gather(perceived)))
     weights = personalise(prior, rows, pairs[:15])
-    assert pairs[15:].accuracy(rows @ weights) > pairs[15:].accuracy(rows @ prior.mean) + 0.1
+    assert accuracy(pairs[15:], rows @ weights) > accuracy(pairs[15:], rows @ prior.mean) + 0.1
     assert personalise(prior, rows, pairs[14::-1]) == pytest.approx(weights)
 
 
@@ -112,7 +116,7 @@ def test_a_contradiction_reverses_pairs_at_the_edges_of_the_two_sets():
     inferred = search.by_contradiction(scores, [Statement(0, 1, than=12), Statement(1, -1, than=6)])
     assert inferred[0].first.tolist() == [5, 4, 3]
     assert inferred[0].second.tolist() == [13, 14, 15]
-    assert [inferred[a].accuracy(scores[a]) for a in (0, 1)] == [0, 0]
+    assert [accuracy(inferred[a], scores[a]) for a in (0, 1)] == [0, 0]
 
 
 def test_statements_that_can_both_hold_or_concern_unrelated_attributes_do_not_clash():

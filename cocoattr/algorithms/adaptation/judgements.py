@@ -73,7 +73,3 @@ class Judgements:
         values = per_image[self.first].astype(np.float64)
         values[self.is_pair] -= per_image[self.second[self.is_pair]]
         return values
-
-    def accuracy(self, scores: NDArray) -> float:
-        """The share of answers that per-image `scores` predict. A score of 0 predicts no."""
-        return float(np.mean((self.gather(scores) > 0) == (self.sign > 0)))
