@@ -58,7 +58,7 @@ def test_every_page_is_accessible_self_contained_and_keeps_names_as_text(
     for name in ("overview", "attributes"):
         page.goto(site + at(world.campaign, name))
         accessible(page)
-    expect(page.get_by_role("link", name=MARKUP, exact=True)).to_be_visible()
+    expect(page.get_by_role("table").get_by_role("link", name=MARKUP)).to_be_visible()
     page.goto(f"{site}/api/docs/")
     expect(page.get_by_text("/api/campaigns/{campaign_id}/overview/")).to_be_visible()
     assert not problems and hosts - {""} == {urlsplit(site).netloc}
