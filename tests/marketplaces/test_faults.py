@@ -27,7 +27,9 @@ def assert_exact(facts):
 
 def test_a_thousand_assignments_with_failing_calls_and_a_killed_worker(production, paid):
     production.env |= {"COCOATTR_JOB_LEASE_SECONDS": "3", "COCOATTR_CALL_LEASE_SECONDS": "3"}
-    scenario = (paid, 360, PAGES_PER_SITTING, KILLS, 1)
+    # Some Prolific participants return their place, and are paid by bonus instead.
+    objects = 420 if THOROUGH and paid == "prolific" else 360
+    scenario = (paid, objects, PAGES_PER_SITTING, KILLS, 1)
     facts = production.call("tests.marketplaces.ordeal:faulty_campaign", *scenario, timeout=1300)
     print(json.dumps(facts))
     assert_exact(facts)
