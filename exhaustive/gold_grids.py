@@ -20,6 +20,7 @@ from exhaustive import planning, quiz, seed
 from exhaustive.kind import by_type, layout
 
 SALT = "exhaustive.gold"
+LINED_UP, READ = 16_000, 1000
 
 
 @dataclass(frozen=True)
@@ -70,15 +71,26 @@ def propose(campaign: Campaign, pool: str | None = None, turn: int = 0) -> GoldG
 
 
 def _in_line(campaign: Campaign, backwards: bool) -> list[list[int]]:
-    """Per category, the objects without gold at one end of the line for the seed."""
+    """Per category, objects without gold from near one end of the line for the seed."""
+
+    def lined_up(ids: Array) -> list[int]:
+        return list(ids[seed.shuffled(campaign, ids)][:: -1 if backwards else 1].tolist())
+
+    # A place in line follows from the id alone. So line up every so-manyth id, and read only the
+    # objects at the front: the work is the same for a campaign of any size.
+    known = campaign.instances.order_by("id").values_list("id", flat=True)
+    first, stop = known.first() or 0, (known.last() or 0) + 1
+    step = -(-(stop - first) // LINED_UP)
+    samples = (lined_up(np.arange(start, stop, step)) for start in range(first, first + step))
     fresh = hits.askable(campaign).exclude(id__in=campaign.gold.values("object"))
-    lines: dict[int, list[int]] = {}
-    for ids in seed.stretches(campaign, backwards):
-        category = dict(fresh.filter(id__in=ids).values_list("id", "category_id"))
-        for pk in filter(category.__contains__, ids):
-            lines.setdefault(category[pk], []).append(pk)
-        if sum(map(len, lines.values())) >= seed.STRETCH // 2:
+    category: dict[int, int] = {}
+    for ids in (chunk for sample in samples for chunk in bulk.chunks(sample, READ)):
+        category.update(fresh.filter(id__in=ids).values_list("id", "category_id"))
+        if len(category) >= READ // 2:
             break
+    lines: dict[int, list[int]] = {}
+    for pk in lined_up(np.array(list(category), np.int64)):
+        lines.setdefault(category[pk], []).append(pk)
     return list(lines.values())
 
 

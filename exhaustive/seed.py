@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 from django.db.models import Q
@@ -12,8 +11,6 @@ from cocoattr.base import bulk
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, sheets
 
-STRETCH = 1000
-
 
 def quota(campaign: Campaign, objects: int, share: float, floor: int) -> int:
     """Seed objects for a category of this size."""
@@ -22,32 +19,13 @@ def quota(campaign: Campaign, objects: int, share: float, floor: int) -> int:
     return min(max(math.ceil(round(share * objects, 9)), floor), campaign.seed_cap, objects)
 
 
-def _places(campaign: Campaign, object_ids: Array) -> Array:
-    """Each object's place in line for the seed, spread evenly over the 64-bit numbers."""
+def shuffled(campaign: Campaign, object_ids: Array) -> Array:
+    """Indices that put objects in the campaign's random order, which new objects do not upset."""
     mixed = object_ids.astype(np.uint64) + np.uint64(campaign.random_seed)
     for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         mixed *= np.uint64(multiplier)
         mixed ^= mixed >> np.uint64(31)
-    return mixed
-
-
-def shuffled(campaign: Campaign, object_ids: Array) -> Array:
-    """Indices that put objects in the campaign's random order, which new objects do not upset."""
-    return np.argsort(_places(campaign, object_ids))
-
-
-def stretches(campaign: Campaign, backwards: bool) -> Iterator[list[int]]:
-    """The line for the seed, about `STRETCH` ids at a time. Some may not be this campaign's.
-
-    A place follows from the id alone, so the ends of the line are found without reading objects.
-    """
-    known = campaign.instances.order_by("id").values_list("id", flat=True)
-    ids = np.arange(known.first() or 0, (known.last() or 0) + 1)
-    count = -(-len(ids) // STRETCH)
-    stretch = _places(campaign, ids) // np.uint64(2**64 // count - 1)
-    for number in range(count + 1)[:: -1 if backwards else 1]:
-        if len(some := ids[stretch == number]):
-            yield some[shuffled(campaign, some)][:: -1 if backwards else 1].tolist()
+    return np.argsort(mixed)
 
 
 def sample(campaign: Campaign, share: float, floor: int) -> int:

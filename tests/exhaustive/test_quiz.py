@@ -120,12 +120,12 @@ def test_one_reported_image_is_not_held_against_a_worker(ready, reported, passes
 def test_gold_comes_from_the_ends_of_the_line_and_reads_no_more(
     make_campaign, monkeypatch, django_assert_max_num_queries
 ):
-    monkeypatch.setattr(seed, "STRETCH", 40)
+    monkeypatch.setattr(gold_grids, "LINED_UP", 200)
+    monkeypatch.setattr(gold_grids, "READ", 20)
     campaign = make_campaign(objects=400)
     ids = np.array(campaign.instances.values_list("id", flat=True))
     line = ids[seed.shuffled(campaign, ids)].tolist()
-    assert [pk for some in seed.stretches(campaign, False) for pk in some] == line
-    for pool, end in (("hidden", line[:40]), ("quiz", line[-40:])):
+    for pool, end in (("hidden", line[:60]), ("quiz", line[-60:])):
         with django_assert_max_num_queries(5):
             chosen = gold_grids.propose(campaign, pool).object_ids
         assert len(set(chosen) & set(end)) == 10
