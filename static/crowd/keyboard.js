@@ -31,6 +31,8 @@ export function listenToKeys(form) {
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     const typing = target.matches("textarea, input[type=text]");
+    // Held down, Enter would run on through this page and the next, and submit them blank.
+    if (key === "Enter" && event.repeat) return event.preventDefault();
     if (key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
     else if (event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
     else if (key === "Enter" && target.matches("button, a, summary, textarea")) return;

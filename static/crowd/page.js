@@ -57,6 +57,9 @@ form.addEventListener("submit", async (event) => {
   say(problem, true);
 });
 
+// The next page can arrive between the clicks of a double click, with its button in the same place.
+button.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+
 const draft = keepDraft(form);
 const pictures = watchPictures(form, show);
 form.addEventListener("input", show);

@@ -113,3 +113,20 @@ def test_a_waiting_worker_gets_a_page_without_doing_anything(page, person, acces
     workers_notice.goto(person.address[:-3] + "/")
     expect(workers_notice.get_by_role("heading")).to_have_text("This link no longer works")
     accessible(workers_notice)
+
+
+def test_a_held_key_or_a_second_click_does_not_submit_the_next_page_blank(page, person):
+    page.goto(person.address)
+    ready(page)
+    page.keyboard.down("Control")
+    page.keyboard.down("Enter")
+    expect(page.get_by_text("1 page done")).to_be_visible()
+    ready(page)
+    page.evaluate("addEventListener('submit', () => (window.submitted = true))")
+    page.keyboard.down("Enter")
+    page.keyboard.up("Control")
+    page.locator("#submit").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert not page.evaluate("window.submitted")
+    assert person.worker.assignments.filter(state="counted").count() == 1
