@@ -26,7 +26,8 @@ _COMPOUNDS = ("hot dog", "teddy bear")
 _NOT_VISUAL = re.compile(
     "be|am|is|are|was|were|been|being|have|has|had|having|do|does|did|doing|done|get|gets|got|"
     "getting|seems?|appears?|can|could|may|might|will|would|said|says?|other|next|several|many|"
-    "few|more|most|much|same|such|own|various|different|first|second|third|last|nearby|only"
+    "few|more|most|much|same|such|own|various|different|first|second|third|last|nearby|only|"
+    "top|front"
 )
 
 

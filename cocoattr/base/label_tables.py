@@ -58,10 +58,6 @@ class LabelTable:
                 kind = "thirds"
         return kind
 
-    def yes_of_three(self) -> np.ndarray:
-        """int8 (n, m): how many of three votes were yes, -1 where unasked. For `thirds`."""
-        return np.nan_to_num(np.rint(self.shares * 3), copy=False, nan=-1).astype(np.int8)
-
     def with_attributes(self, attributes: Sequence[str], name: str) -> "LabelTable":
         """This table with the columns of another, whatever their case and order here."""
         place = {fold(attribute): index for index, attribute in enumerate(self.attributes)}

@@ -18,7 +18,6 @@ def test_unasked_is_neither_yes_nor_no(tmp_path):
     assert table.categories == ["cat", "cat"]
     assert table.asked.tolist() == [[True, False], [True, True]]
     assert table.yes.tolist() == [[True, False], [False, True]]
-    assert table.yes_of_three().tolist() == [[2, -1], [1, 3]]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +32,8 @@ def test_column_order_decimal_commas_and_notes_do_not_matter(tmp_path):
     table = read(tmp_path, "Wet;Notes;CATEGORY;Furry;ID\n0,33;seen;cat;1;7.0\n;later;dog;0;8\n")
     assert table.ignored_columns == ["Notes"]
     table = table.with_attributes(["furry", "wet"], "test.csv")
-    assert (table.ids, table.yes_of_three().tolist()) == (["7", "8"], [[3, 1], [0, -1]])
+    assert table.ids == ["7", "8"]
+    np.testing.assert_allclose(table.shares, [[1, 0.33], [0, np.nan]])
     with pytest.raises(UserError, match="lacks 'dry', adds 'wet'"):
         table.with_attributes(["furry", "dry"], "test.csv")
 
