@@ -18,6 +18,7 @@ SAMPLED_DIMENSIONS = 200
 PENALTIES = (1.0, 0.1, 0.01, 0.001)
 TUNING_OBJECTS = 6000
 STEPS = 100
+ROWS_AT_ONCE = 2048
 
 
 def targets(labels: NDArray, probabilities: NDArray, unasked: str) -> NDArray[np.float32]:
@@ -113,10 +114,14 @@ def _descend(rows: NDArray, wanted: NDArray, penalty: float, start: NDArray) -> 
 
     def objective(flat: NDArray) -> tuple[float, NDArray]:
         weights = unwhiten @ flat.reshape(start.shape).astype(np.float32)
-        loss, slope = _cross_entropy(rows @ weights, wanted)
-        pull = penalties[:, None] * weights
-        gradient = unwhiten.T @ (rows.T @ slope + pull)
-        return loss + float(np.sum(pull * weights)) / 2, gradient.ravel().astype(np.float64)
+        gradient = penalties[:, None] * weights
+        loss = float(np.sum(gradient * weights)) / 2
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            part = slice(first, first + ROWS_AT_ONCE)
+            more, slope = _cross_entropy(rows[part] @ weights, wanted[part])
+            loss += more
+            gradient += rows[part].T @ slope
+        return loss, (unwhiten.T @ gradient).ravel().astype(np.float64)
 
     first = ((axes * root).T @ start).ravel()
     options = {"maxiter": STEPS, "ftol": 1e-4}

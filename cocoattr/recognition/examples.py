@@ -1,4 +1,4 @@
-"""A campaign as a learning problem: features beside labels, split by image."""
+"""A campaign as a learning problem: the labels of the objects with features, split by image."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,8 @@ from cocoattr.algorithms.classifiers import held_out
 from cocoattr.algorithms.votes import UNASKED, YES, Votes
 from cocoattr.base import bulk
 from cocoattr.base.errors import UserError
-from cocoattr.catalog.models import Attribute
+from cocoattr.catalog.models import Attribute, Campaign
 from cocoattr.crowd import sheets
-from cocoattr.recognition import features
-from cocoattr.recognition.models import FeatureSet
 
 TEST_SHARE = 0.4  # the paper's, for sources that name no split
 
@@ -22,7 +20,6 @@ class Examples:
     """Row i of every array is object `ids[i]`; column j of the grids is `attributes[j]`."""
 
     ids: NDArray
-    features: NDArray
     category: NDArray
     image: NDArray
     test: NDArray
@@ -38,9 +35,7 @@ class Examples:
         return np.asarray((self.labels != UNASKED).any(axis=1))
 
 
-def gather(feature_set: FeatureSet, rng: np.random.Generator) -> Examples:
-    campaign = feature_set.campaign
-    ids, vectors = features.load(feature_set)
+def gather(campaign: Campaign, ids: NDArray, rng: np.random.Generator) -> Examples:
     attributes = list(campaign.attributes.filter(retired=False))
     columns, width = [a.column for a in attributes], sheets.width(campaign)
     labels, probabilities, seed, votes = [], [], [], []
@@ -60,7 +55,7 @@ def gather(feature_set: FeatureSet, rng: np.random.Generator) -> Examples:
     category, image, split = map(np.array, zip(*map(by_id.__getitem__, ids.tolist()), strict=True))
     test, how = _split(image, split, (grid != UNASKED).any(axis=1), rng)
     return Examples(
-        *(ids, vectors, category, image, test, how, attributes, grid),
+        *(ids, category, image, test, how, attributes, grid),
         *(np.vstack(probabilities), np.concatenate(seed), Votes.concatenate(votes)),
     )
 

@@ -66,24 +66,36 @@ def train(
     unasked = unasked or ("no" if method == Method.SVM else classifiers.DEFAULT_UNASKED)
     rng = np.random.default_rng(campaign.random_seed)
     features.extract_missing(feature_set, progress)
-    examples = gather(feature_set, rng)
+    ids, vectors = features.load(feature_set)
+    examples = gather(campaign, ids, rng)
     training, test = examples.labelled & ~examples.test, examples.labelled & examples.test
-    wanted = classifiers.targets(examples.labels, examples.probabilities, unasked)
 
     progress(0, "Training classifiers")
-    space = Space.fit(examples.features[rng.permutation(np.flatnonzero(training))[:20_000]])
-    rows = space.rows(examples.features)
-    fitted = _fit(method, examples, space, rows, wanted, training, rng, progress)
+    space = Space.fit(vectors[rng.permutation(np.flatnonzero(training))[:20_000]])
+    sampled, power = np.zeros(0, np.intp), None
+    if method == Method.SVM:
+        sampled = classifiers.sample_dimensions(vectors.shape[1], rng)
+        power = np.vstack([classifiers.power_rows(part, sampled) for part in bulk.chunks(vectors)])
+    rows = space.rows(vectors)
+    del vectors  # As large as `rows`: over half a gigabyte at the paper's size.
+    inputs = rows if power is None else power
+    wanted = classifiers.targets(
+        examples.labels[training], examples.probabilities[training], unasked
+    )
+    if method == Method.SVM:
+        weights = classifiers.fit_svms(inputs[training], wanted, progress)
+    else:
+        weights = classifiers.fit_head(inputs[training], wanted, examples.image[training], rng)
+    attributes = np.array([attribute.pk for attribute in examples.attributes])
+    fitted = Classifiers(space, sampled, weights, attributes, *_fit_nouns(examples, rows, rng))
     network = b""
     if method == Method.FINETUNE:
         tuned = backbone.Backbone(feature_set.name)
-        fitted = _fine_tune(
-            tuned, fitted, examples.ids[training], wanted[training], epochs, rng, progress
-        )
+        fitted = _fine_tune(tuned, fitted, examples.ids[training], wanted, epochs, rng, progress)
         scores, test = _score_tuned(tuned, fitted, examples.ids, test, progress)
         network = tuned.dump()
     else:
-        scores = fitted.scores(examples.features[test])
+        scores = inputs[test] @ weights
 
     report = {
         "version": 1,
@@ -135,31 +147,14 @@ def current(campaign: Campaign) -> Recogniser:
     return found
 
 
-def _fit(
-    method: str,
-    examples: Examples,
-    space: Space,
-    rows: NDArray,
-    wanted: NDArray,
-    training: NDArray,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> Classifiers:
-    sampled = np.zeros(0, np.intp)
-    if method == Method.SVM:
-        sampled = classifiers.sample_dimensions(examples.features.shape[1], rng)
-        power = classifiers.power_rows(examples.features[training], sampled)
-        weights = classifiers.fit_svms(power, wanted[training], progress)
-    else:
-        image = examples.image[training]
-        weights = classifiers.fit_head(rows[training], wanted[training], image, rng)
-    # Categories need no crowd, and naming one in a description needs few examples.
+def _fit_nouns(
+    examples: Examples, rows: NDArray, rng: np.random.Generator
+) -> tuple[NDArray, NDArray]:
+    """Weights and ids of the categories, which need no crowd and few examples."""
     some = rng.permutation(len(rows))[:10_000]
     categories = np.unique(examples.category[some])
     member = (examples.category[some, None] == categories).astype(np.float32)
-    nouns = classifiers.fit_head(rows[some], member, examples.image[some], rng)
-    attributes = np.array([attribute.pk for attribute in examples.attributes])
-    return Classifiers(space, sampled, weights, attributes, nouns, categories)
+    return classifiers.fit_head(rows[some], member, examples.image[some], rng), categories
 
 
 def _fine_tune(

@@ -58,7 +58,7 @@ def test_training_changes_no_label(swatches):
 def test_without_named_splits_whole_images_are_held_out(make_swatches):
     feature_set = features.choose(make_swatches(splits=("a", "b")).campaign, "simple")
     features.extract_missing(feature_set)
-    examples = gather(feature_set, np.random.default_rng(0))
+    examples = gather(feature_set.campaign, features.load(feature_set)[0], np.random.default_rng(0))
     assert examples.test.sum() == 48
     assert not set(examples.image[examples.test]) & set(examples.image[~examples.test])
 
