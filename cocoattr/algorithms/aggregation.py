@@ -138,6 +138,7 @@ def _sample(
     for sweep in range(sweeps):
         cells = first_cell + np.repeat(state, votes_of_item)
         yeses, noes = np.bincount(cells, ballots.data, 2 * workers * states).reshape(2, workers, -1)
+        del cells
         crowd = (yeses.sum(0) + prior_yes) / ((yeses + noes).sum(0) + PRIOR_VOTES)
         rate = rng.beta(
             yeses + prior_yes + LIKE_THE_CROWD * crowd,
@@ -157,4 +158,5 @@ def _sample(
         state = (odds[:-1] <= rng.random(items, dtype=np.float32) * odds[-1]).sum(0, dtype=np.uint8)
         if sweep >= burn_in:
             total += 1 - odds[KINDS - 1] / odds[-1]
+        del odds  # Or the next sweep would hold three of these at once.
     return total / (sweeps - burn_in)

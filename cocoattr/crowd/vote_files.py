@@ -1,15 +1,25 @@
 """Aggregate a file of votes from anywhere: `item,worker,label` in, one label an item out."""
 
+from array import array
 from dataclasses import dataclass
-from itertools import compress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from cocoattr.algorithms import aggregation
 from cocoattr.base.errors import UserError
-from cocoattr.base.tables import Columns, cell_id, quoted, read_columns, write_table
+from cocoattr.base.tables import (
+    Table,
+    cell_id,
+    cell_text,
+    open_table,
+    quoted,
+    read_columns,
+    write_table,
+)
 
 METHODS = ("model", "majority")
 YES = {"1", "yes", "y", "true"}
@@ -20,37 +30,71 @@ NO = {"0", "no", "n", "false"}
 class VoteFile:
     """Items and workers are numbered in name order, so the order of rows changes no result."""
 
-    items: list[str]
-    workers: list[str]
+    items: NDArray
+    workers: NDArray
     item: NDArray
     worker: NDArray
     yes: NDArray
 
 
+class _Numbering(dict[str, int]):
+    """Numbers a column's cells as they come, so that each of millions of rows takes four bytes."""
+
+    def __init__(self, table: Table, column: str) -> None:
+        self.table, self.column, self.place = table, column, table.column(column) or 0
+        self.rows = array("i")
+
+    def add(self, line: int, cells: list[str]) -> None:
+        if (number := self.get(cell := cells[self.place])) is None:
+            if not cell_text(cell):
+                raise self.table.error(
+                    line, f"{self.column} is empty. Fill it in or remove the row."
+                )
+            number = self[cell] = len(self)
+        self.rows.append(number)
+
+    def by_name(self) -> tuple[NDArray, NDArray]:
+        """The sorted names, and each row's place among them. This empties it."""
+        names = np.fromiter(map(cell_id, self), StringDType(), len(self))
+        self.clear()
+        names, place = np.unique(names, return_inverse=True)
+        return names, place.astype(np.int32)[np.asarray(self.rows)]
+
+
 def read_votes(path: str | Path) -> VoteFile:
     """The votes that count: a campaign's export marks those of discarded workers `set_aside`."""
-    columns = read_columns(path, ("item", "worker", "label"), ("set_aside",))
-    yes = _answers(columns, "label")
-    counts = ~_answers(columns, "set_aside") if "set_aside" in columns else np.ones(len(yes), bool)
-    if not counts.any():
+    with open_table(path, ("item", "worker", "label")) as table:
+        items, workers = _Numbering(table, "item"), _Numbering(table, "worker")
+        label, aside = table.column("label") or 0, table.column("set_aside")
+        yes, line = bytearray(), None
+        for line, cells in table:
+            answer = _answer(table, line, "label", cells[label])
+            if aside is None or not _answer(table, line, "set_aside", cells[aside]):
+                yes.append(answer)
+                items.add(line, cells)
+                workers.add(line, cells)
+    if line is None:
+        raise table.error(table.header_line, "there are no rows below the header.")
+    if not yes:
         raise UserError(f"{path}: every vote is set aside, so there is nothing to aggregate.")
-    (items, item), (workers, worker) = (
-        _numbered(list(compress(columns.ids(name), counts.tolist()))) for name in ("item", "worker")
-    )
-    return VoteFile(items, workers, item, worker, yes[counts])
+    (item_names, item), (worker_names, worker) = items.by_name(), workers.by_name()
+    return VoteFile(item_names, worker_names, item, worker, np.frombuffer(yes, bool))
 
 
-def read_gold(path: str | Path, items: list[str]) -> NDArray:
+def read_gold(path: str | Path, items: NDArray) -> NDArray:
     """For each of `items`, its known truth from an `item,truth` file, or NaN."""
     columns = read_columns(path, ("item", "truth"))
     known: dict[str, bool] = {}
-    answers = zip(columns.ids("item"), _answers(columns, "truth").tolist(), strict=True)
-    for row, (item, truth) in enumerate(answers):
+    rows = zip(columns.lines, columns.ids("item"), columns.cells["truth"], strict=True)
+    for line, item, cell in rows:
+        truth = _answer(columns.table, line, "truth", cell)
         if known.setdefault(item, truth) != truth:
-            raise columns.error(row, f"item {quoted(item)} is both yes and no. Keep one row.")
+            raise columns.table.error(
+                line, f"item {quoted(item)} is both yes and no. Keep one row."
+            )
     if known.keys().isdisjoint(items):
         raise UserError(f"{path}: none of its items has a vote. Use the votes file's item names.")
-    return np.array([known.get(item, np.nan) for item in items], dtype=float)
+    return np.fromiter((known.get(item, np.nan) for item in items), float)
 
 
 def aggregate_file(
@@ -80,7 +124,7 @@ def aggregate_file(
         labels_path,
         ("item", "label", "probability"),
         zip(
-            (votes.items[i] for i in order.tolist()),
+            votes.items[order],
             result.labels[order].astype(int).tolist(),
             result.probability[order].round(6).tolist(),
             strict=True,
@@ -101,18 +145,13 @@ def aggregate_file(
     }
 
 
-def _numbered(cells: list[str]) -> tuple[list[str], NDArray]:
-    names = sorted(set(cells))
-    number = {name: i for i, name in enumerate(names)}
-    return names, np.fromiter(map(number.__getitem__, cells), np.int32, len(cells))
+def _answer(table: Table, line: int, column: str, cell: str) -> bool:
+    if (answer := _meaning(cell)) is None:
+        raise table.error(line, f"{column} is {quoted(cell)}. Write 1 or yes, or 0 or no.")
+    return answer
 
 
-def _answers(columns: Columns, column: str) -> NDArray:
-    cells, meaning = columns.cells[column], {}
-    for cell in dict.fromkeys(cells):
-        word = cell_id(cell).lower()
-        if word not in YES | NO:
-            cause = f"{column} is {quoted(cell)}. Write 1 or yes, or 0 or no."
-            raise columns.error(cells.index(cell), cause)
-        meaning[cell] = word in YES
-    return np.fromiter(map(meaning.__getitem__, cells), bool, len(cells))
+@lru_cache
+def _meaning(cell: str) -> bool | None:
+    word = cell_id(cell).lower()
+    return word in YES if word in YES | NO else None
