@@ -175,15 +175,9 @@ def commands(both, match):
     return table("Command", [name for name in COMMANDS if match in name], command, both)
 
 
-def task(site, name):
-    code = f"from benchmarks.rig import tasks; tasks.run({name!r})"
-    _, peak = memory.command(site, "shell", "--no-imports", "-c", code)
-    return float((site.folder / "seconds").read_text()), peak
-
-
 def tasks(both, match):
     names = both[0].call("benchmarks.rig.tasks:names")
-    return table("Task", [name for name in names if match in name], task, both)
+    return table("Task", [name for name in names if match in name], memory.task, both)
 
 
 def main():

@@ -104,14 +104,16 @@ def peer_export(peer, cluster):
 def our_export(cluster, size):
     with sites.installation(size, cluster) as site:
         out = site.folder / "votes.csv"
-        seconds, peak = memory.command(
+        seconds, peak = memory.task(site, "export votes")
+        whole, _ = memory.command(
             site, "export", "--campaign", "paper", "--format", "votes", "--out", out
         )
         with out.open("rb") as file:
             assert sum(1 for _ in file) - 1 == site.facts["votes"]
         print(
-            f"  cocoattr, {site.facts['votes']:,} votes: {seconds:.1f} s with start-up, "
-            f"{peak:.0f} MB, a file of {out.stat().st_size / 1e6:.0f} MB"
+            f"  cocoattr, {site.facts['votes']:,} votes: {seconds:.2f} s "
+            f"({whole:.2f} s as a command), {peak:.0f} MB, "
+            f"a file of {out.stat().st_size / 1e6:.0f} MB"
         )
         return seconds, peak
 

@@ -1,5 +1,6 @@
 """Settings for `gunicorn --config python:cocoattr.gunicorn`. Its options override them."""
 
+import gc
 import os
 from typing import Any
 
@@ -13,8 +14,12 @@ preload_app = True
 
 def on_starting(server: Any) -> None:
     from django.db import connection
+    from django.urls import reverse
 
     from cocoattr.base import home
 
     home.prepare()
     connection.close()
+    # Import every view before forking, and keep the garbage collector from walking them again.
+    reverse("healthz")
+    gc.freeze()

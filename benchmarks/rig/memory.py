@@ -25,6 +25,13 @@ def command(site, *arguments):
     return time.perf_counter() - started, float(report.read_text())
 
 
+def task(site, name):
+    """The same for one of `tasks.names()`. Its seconds leave out the start of the process."""
+    code = f"from benchmarks.rig import tasks; tasks.run({name!r})"
+    _, peak = command(site, "shell", "--no-imports", "-c", code)
+    return float((site.folder / "seconds").read_text()), peak
+
+
 if __name__ == "__main__":
     import sys
 

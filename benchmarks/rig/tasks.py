@@ -8,7 +8,7 @@ from django.core.files import File
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import workers
 from cocoattr.jobs import queue, running
-from cocoattr.pipeline import changes, transfers
+from cocoattr.pipeline import changes, exports, transfers
 from economic import planning
 
 FEATURES = 768
@@ -69,6 +69,7 @@ SPECIAL = {
     "economic.planning.score": _score_all,
     "economic.planning.plan_round": _plan,
     "cocoattr.crowd.workers.recount": _discard,
+    "export votes": lambda campaign: exports.export(campaign, "votes", "votes.csv"),
     "tick": lambda campaign: (running.add_duties(), running.take_due(False, 16)),
     "merge two categories": _change("merge_categories", "categories", 2),
     "merge two attributes": _change("merge_attributes", "attributes", 2, ask_again=False),

@@ -60,7 +60,9 @@ def cast(pages: Iterable[tuple[int, Any, Any]]) -> Array:
 def counted(campaign: Campaign, **which: Any) -> Any:
     """Rows for `cast`, from the campaign's counted assignments, oldest first."""
     pages = Assignment.objects.filter(campaign=campaign, state=Assignment.State.COUNTED, **which)
-    return pages.order_by("id").values_list("worker_id", "packed_slots", "packed_answers")
+    return pages.order_by("submitted", "id").values_list(
+        "worker_id", "packed_slots", "packed_answers"
+    )
 
 
 def _add(campaign: Campaign, votes: Array) -> None:

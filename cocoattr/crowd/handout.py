@@ -31,7 +31,7 @@ def current(sitting_id: int) -> tuple[Sitting, Assignment | None]:
         return sitting, None
     assignment = None
     if worker.campaign.state == Campaign.State.RUNNING:
-        assignment = held[0] if held else _next(sitting)
+        assignment = (held and _still_fit(held[0])) or _next(sitting)
     if assignment:
         assignment.touched, assignment.deadline = now, now + lease(worker.campaign)
         prepared.save(assignment, "touched", "deadline")
@@ -98,7 +98,8 @@ def lease(campaign: Campaign) -> timedelta:
 
 @prepared.query
 def _open_pages(sitting_id: int) -> QuerySet:
-    return Assignment.objects.filter(sitting=sitting_id, state=Assignment.State.OPEN)
+    held = Assignment.objects.filter(sitting=sitting_id, state=Assignment.State.OPEN)
+    return held.select_related("hit")
 
 
 def _in_hand(sitting: Sitting) -> list[Assignment]:
@@ -107,6 +108,15 @@ def _in_hand(sitting: Sitting) -> list[Assignment]:
         assignment.sitting = sitting
         assignment.worker, assignment.campaign = sitting.worker, sitting.worker.campaign
     return sorted(held, key=lambda assignment: (assignment.touched is None, assignment.pk))
+
+
+def _still_fit(held: Assignment) -> Assignment | None:
+    """The page held ahead. It is given back if one of its objects has been withdrawn since."""
+    wanted = kinds.registry[held.kind].objects(held.hit, held.slots)
+    if len(hits.askable_among(held.campaign, wanted)) == len(set(wanted)):
+        return held
+    sittings.release(held.sitting, Assignment.State.OPEN, into=Assignment.State.EXPIRED)
+    return None
 
 
 def _reason_to_end(sitting: Sitting) -> str:

@@ -54,6 +54,7 @@ class Kind:
     name: str
     template: str  # Extends crowd/page.html.
     typical_seconds: float  # Stands in for the measured pace until there is one.
+    picture_size = "tile"  # The crop that the page shows, to be drawn and loaded ahead.
     needs_quiz = True
     is_quiz = False
 
@@ -118,6 +119,7 @@ def _example_links(attribute_ids: list[int]) -> QuerySet:
     links = Attribute.examples.through.objects.filter(
         attribute__in=attribute_ids, object__image__status=Image.Status.OK
     )
+    links = links.exclude(object__reports__resolved=False)
     return links.order_by("id").values_list("attribute", "object")
 
 

@@ -24,13 +24,15 @@ def measured(campaign: Campaign, kind: str) -> float | None:
 
 @prepared.query
 def _recent(campaign_id: int, kind: str) -> QuerySet:
+    # With `kind=kind`, PostgreSQL walks back through all assignments instead of using the index.
     recent = Assignment.objects.filter(
         campaign=campaign_id,
-        kind=kind,
+        kind__gte=kind,
+        kind__lte=kind,
         state=Assignment.State.COUNTED,
         worker__standing__in=[Worker.Standing.ACTIVE, Worker.Standing.TRUSTED],
     )
-    return recent.order_by("-id").values_list("seconds")[:RECENT_PAGES]
+    return recent.order_by("-kind", "-id").values_list("seconds")[:RECENT_PAGES]
 
 
 def seconds(campaign: Campaign, kind: str) -> float:

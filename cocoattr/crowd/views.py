@@ -95,8 +95,9 @@ def ahead(request: HttpRequest, token: str, sitting_id: int) -> HttpResponse:
     if assignment is None:
         return JsonResponse({"images": []})
     picture = tokens.Pictures.today(assignment.worker)
-    shown = kinds.registry[assignment.kind].objects(assignment.hit, assignment.slots)
-    return JsonResponse({"images": [picture(pk).tile for pk in shown]})
+    kind = kinds.registry[assignment.kind]
+    shown = kind.objects(assignment.hit, assignment.slots)
+    return JsonResponse({"images": [getattr(picture(pk), kind.picture_size) for pk in shown]})
 
 
 @require_GET

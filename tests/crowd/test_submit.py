@@ -137,6 +137,21 @@ def test_a_page_held_ahead_is_the_next_one_and_cannot_be_answered_unseen(make_ca
     assert person.take().pk == held.pk
 
 
+def test_a_page_held_ahead_is_not_shown_once_its_image_is_reported(make_campaign):
+    campaign = make_campaign(objects=30, strategy="exhaustive", grid_objects=1)
+    lifecycle.start(campaign)
+    settle(campaign)
+    person = Person(campaign, "a")
+    page, held = person.take(), handout.hold_next(person.sitting.pk)
+    reported = int(held.slots["object"][0])
+    campaign.reports.create(
+        kind="upsetting", object_id=reported, worker=person.worker, assignment=page
+    )
+    person.submit(page)
+    assert reported not in person.take().slots["object"]
+    assert campaign.assignments.filter(state="open").count() == 1
+
+
 def test_a_reported_image_is_held_back_until_the_researcher_decides(campaign):
     people = [Person(campaign, name) for name in "abc"]
     page = people[0].take()
