@@ -40,7 +40,7 @@ class Settings:
     retired: tuple[int, ...] = ()  # Attribute columns that are neither asked nor counted.
 
     target_recall: float = 0.8
-    target_precision: float = 0.97
+    target_precision: float | None = None  # None: the default for what labels are relative to.
     questions: int | None = None  # Fixed strategies. None: per supercategory, from the target.
     page_size: int = 50
     gold: bool = True  # Whether pages leave room for hidden gold.

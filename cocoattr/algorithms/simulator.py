@@ -77,6 +77,7 @@ class Outcome:
         if self.estimate:
             figures["estimated_recall"] = self.estimate.recall
             figures["estimated_recall_interval"] = list(self.estimate.interval)
+            figures["estimated_recall_is_of"] = self.estimate.reference
         return {**figures, "planner_seconds": self.planner_seconds}
 
 

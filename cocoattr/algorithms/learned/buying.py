@@ -23,6 +23,7 @@ CLOSING_PACE = 0.3  # or this share of what is left if that is less,
 SLOWEST_PACE = 0.005  # but at least this share of the whole,
 FEWEST_PAGES = 3  # and enough to keep a small team busy.
 
+FOLLOW_UP_LOSS = 0.7  # Slots, for each second opinion that finds no page.
 CHEAPEST = 2.0
 DEAREST = Prices(found=400.0, false=60.0)  # However far off a target is, nothing is worth more.
 PRICE_STEP = 1.3  # Between rounds.
@@ -30,8 +31,12 @@ PRICING_SAMPLE = 2000
 FAINT = 0.2  # A candidate that could bring less than this, in slots, is not looked at.
 BLOCK = 16_384  # Candidates at a time: their arrays stay in the processor's cache.
 
+# A majority of three is itself only about 96% right, so the second default is no laxer.
+PANEL_PRECISION = 0.97
+TRUE_PRECISION = 0.96
+
 # Aim a little above each target, so that chance seldom leaves a campaign below it.
-FALSE_SHARE_USED = 0.88
+FALSE_SHARE_USED = 0.84
 MOST_RECALL_MARGIN = 0.008
 
 
@@ -69,17 +74,20 @@ class Buyer:
         low, high = recall.overall(self.now, uncertainty, 0.0, model.reference).interval
         margin = min((high - low) / 8, MOST_RECALL_MARGIN, (1 - settings.target_recall) / 10)
         self.to_find = (settings.target_recall + margin) * (found + self.now.missed) - found
-        self.false_share = (1 - settings.target_precision) * FALSE_SHARE_USED
+        precision = settings.target_precision or (
+            PANEL_PRECISION if model.panel else TRUE_PRECISION
+        )
+        self.false_share = (1 - precision) * FALSE_SHARE_USED
 
     def next_round(self, slots_left: int | None) -> Round:
         if self._met(0, 0):
             return self._nothing("target")
         if slots_left is not None and slots_left < self.settings.page_size:
             return self._nothing("budget")
-        promise = self.records["promise"].astype(np.float32)
-        prices, to_go = self._prices(promise, slots_left)
+        prices, to_go, floor = self._appraise(slots_left)
+        # Positive half floats order as their bits do, and integers compare many times faster.
         row, column = np.nonzero(
-            promise > (FAINT / max(prices) if len(promise) > PRICING_SAMPLE else 1e-4)
+            self.records["promise"].view("<i2") > np.float16(floor).view("<i2")
         )
         candidates = self.records["candidates"][row, column]
         prospects = self._prospects(candidates, prices)
@@ -130,21 +138,23 @@ class Buyer:
         }
         return Round(pages, state, finished, self.estimate, to_go)
 
-    def _prices(self, promise: Array, slots_left: int | None) -> tuple[Prices, float]:
-        """The lowest prices that meet the targets within the budget, and the slots they'd spend."""
+    def _appraise(self, slots_left: int | None) -> tuple[Prices, float, float]:
+        """The lowest prices that meet the targets within the budget, the slots that they would
+        spend, and the promise below which no candidate will make it into this round.
+        """
+        objects = len(self.records)
         # A large campaign is priced on a sample of its objects, with pages shrunk to match.
-        size = min(max(round(self.size * PRICING_SAMPLE / len(promise)), 1), self.size)
-        rows = self.rng.permutation(len(promise))[: -(-len(promise) * size // self.size)]
+        size = min(max(round(self.size * PRICING_SAMPLE / objects), 1), self.size)
+        rows = self.rng.permutation(objects)[: -(-objects * size // self.size)]
         floor = FAINT / max(self.last_prices) if self.same_aims else FAINT / DEAREST.found
-        row, column = np.nonzero(promise[rows] > floor)
+        promise = self.records["promise"][rows].astype(np.float32)
+        row, column = np.nonzero(promise > floor)
         candidates = self.records["candidates"][rows[row], column]
         sample, everyone = self._lookahead(candidates), np.ones(len(row), bool)
 
         def totals(prices: Prices) -> Prospects:
             pages = self._offer(candidates["attribute"], sample.prospects(prices), everyone, size)
-            return Prospects(
-                *np.dot(pages.totals, pages.totals.gain > 0) * len(promise) / len(rows)
-            )
+            return Prospects(*np.dot(pages.totals, pages.totals.gain > 0) * objects / len(rows))
 
         def enough(prices: Prices) -> bool:
             _, found, _, slots = totals(prices)
@@ -168,7 +178,13 @@ class Buyer:
                 min(false * step, DEAREST.false),
             )
         prices = Prices(found, false)
-        return prices, float(totals(prices).slots * overhead)
+        to_go = float(totals(prices).slots * overhead)
+        if objects <= 4 * PRICING_SAMPLE:
+            return prices, to_go, 1e-4
+        page = self._offer(candidates["attribute"], sample.prospects(prices), everyone, size).page
+        likely = (page >= 0) & (page < 1.5 * self._round_size(to_go))
+        least = np.quantile(promise[row, column][likely], 0.01) if likely.any() else 0.0
+        return prices, to_go, max(0.8 * float(least), FAINT / max(prices))
 
     def _lookahead(self, candidates: Array) -> Lookahead:
         return Lookahead(candidates, self.worth, self.model, self.settings.votes_cap)
@@ -189,7 +205,12 @@ class Buyer:
         page = np.cumsum(rank % size == 0) - 1
         gain, found, false, slots = (np.bincount(page, values[useful]) for values in prospects)
         empty = size - np.bincount(page)
-        totals = np.array([gain - empty, found, false, slots + empty])
+        # Second opinions ride on the attribute's next page. If that is not worth buying, either it
+        # is bought at a loss or they go unasked.
+        continued = np.append(rank[rank % size == 0] > 0, False)[1:]
+        next_loss = np.where(continued, np.append(empty - gain, 0)[1:], size).clip(min=0)
+        stranded = np.minimum(next_loss, FOLLOW_UP_LOSS * (slots + empty - size))
+        totals = np.array([gain - empty - stranded, found, false, slots + empty])
         order = np.argsort(-totals[0], kind="stable")
         order = order[self._helps(Prospects(*totals))[order]]
         place = np.full(len(gain), -1)
@@ -205,13 +226,17 @@ class Buyer:
         slack = self.false_share * (pages.found + pages.false) - pages.false
         return slack * DEAREST.false > pages.slots
 
-    def _pages_to_buy(self, totals: Prospects, to_go: float, slots_left: int | None) -> int:
-        whole, page_size = self.spent + to_go, self.settings.page_size
+    def _round_size(self, to_go: float) -> int:
+        """In pages."""
+        whole = self.spent + to_go
         slots = max(min(PACE * whole, CLOSING_PACE * to_go), SLOWEST_PACE * whole)
-        count = max(int(np.ceil(slots / page_size)), min(FEWEST_PAGES, (totals.gain > 0).sum()), 1)
+        return int(slots // self.settings.page_size) + 1
+
+    def _pages_to_buy(self, totals: Prospects, to_go: float, slots_left: int | None) -> int:
+        count = max(self._round_size(to_go), min(FEWEST_PAGES, (totals.gain > 0).sum()))
         count = int(min(count, len(totals.gain)))
         if slots_left is not None:
-            count = min(count, slots_left // page_size)
+            count = min(count, slots_left // self.settings.page_size)
         enough = np.flatnonzero(self._met(totals.found.cumsum(), totals.false.cumsum())[:count])
         return int(enough[0]) + 1 if len(enough) else count
 

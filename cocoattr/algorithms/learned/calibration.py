@@ -17,23 +17,29 @@ from cocoattr.algorithms.learned.predictor import Examples, predict
 from cocoattr.algorithms.learned.stopping import YES_ABOVE
 from cocoattr.algorithms.votes import Array
 
-THRESHOLDS = np.geomspace(0.6, 0.025, 12)
-CENTRES = np.array([-3.5, -2.0, 0.0], np.float32)  # Usual prior log-odds in each group.
-PRIOR_SD = np.array([0.3, 0.1])
+THRESHOLDS = np.geomspace(0.85, 0.03, 12)
+SNAPSHOTS = range(1, len(THRESHOLDS), 2)
+
+# The correction is a smooth curve over prior log-odds, one for each group of questions.
+GRID = np.linspace(-10, 6, 65)
+STAGES = (1, 3, 8)
+GROUPS = len(STAGES) + 3
+PRIOR_SD = 0.5
+PRIOR_WIDTH = 2.0
 
 
 class Snapshot(NamedTuple):
     """Held-out objects part of the way through. Each array is (objects, attributes)."""
 
-    group: Array
-    prior: Array  # Log-odds of the truth before the question's own votes,
-    shown: Array  # after those bought so far,
+    place: Array
+    shown: Array  # Log-odds of the truth after the votes bought so far,
     final: Array  # and after all that the seed holds.
 
 
 def groups(yes: Array, no: Array) -> Array:
-    """0 for unasked, 1 for only no votes, 2 for any yes."""
-    return np.where(yes > 0, np.int8(2), (no > 0).astype(np.int8))
+    """Unasked questions by how many nos their object has had, then only nos, then any yes."""
+    stage = np.digitize((no > 0).sum(axis=1, keepdims=True), STAGES).astype(np.int8)
+    return np.where(yes > 0, np.int8(GROUPS - 1), np.where(no > 0, np.int8(GROUPS - 2), stage))
 
 
 def truth_log_odds(logits: Array, model: AnswerModel) -> Array:
@@ -43,10 +49,10 @@ def truth_log_odds(logits: Array, model: AnswerModel) -> Array:
     return np.log(odds[model.truth].sum(axis=0) / odds[~model.truth].sum(axis=0))
 
 
-def shift(correction: Array, group: Array, prior: Array) -> Array:
-    """What to add to the log-odds of the truth. `correction` is an offset and slope per group."""
-    offsets = correction[:, 0] - correction[:, 1] * CENTRES
-    return offsets.take(group) + correction[:, 1].take(group) * prior
+def place(group: Array, prior: Array) -> Array:
+    """Where each question looks up its shift in the flattened (group, GRID) correction."""
+    point = np.clip((prior - GRID[0]) / (GRID[1] - GRID[0]) + 0.5, 0, len(GRID) - 1)
+    return point.astype(np.int16) + group * np.int16(len(GRID))
 
 
 def rehearse(
@@ -57,14 +63,14 @@ def rehearse(
     model: AnswerModel,
     rng: np.random.Generator,
 ) -> Iterator[Snapshot]:
-    """Buy the held-out votes at falling thresholds; yield states from the later part."""
+    """Buy the held-out votes at falling thresholds, and yield states along the way."""
     yes, no = np.zeros_like(held.yes), np.zeros_like(held.no)
     for step, threshold in enumerate(THRESHOLDS):
         prior = predict([weights], *rates, yes, no)
         shown = truth_log_odds(prior + model.log_likelihood.take(yes * TABLE + no, axis=1), model)
-        if step >= 5 and step % 2:
+        if step in SNAPSHOTS:
             final = truth_log_odds(prior + held.evidence.transpose(1, 0, 2), model)
-            yield Snapshot(groups(yes, no), truth_log_odds(prior, model), shown, final)
+            yield Snapshot(place(groups(yes, no), truth_log_odds(prior, model)), shown, final)
         chance = sigmoid(shown)
         promise = np.where((yes > 0) & (chance > YES_ABOVE), 1 - chance, worth * chance)
         held.reveal(np.flatnonzero(promise > threshold), yes, no, model, rng)
@@ -72,31 +78,28 @@ def rehearse(
 
 def fit(snapshots: list[Snapshot]) -> Array:
     """The correction under which the votes not yet shown are likeliest, by Newton's method."""
-    group, prior, shown, final = (
-        np.concatenate(c, axis=None) for c in zip(*snapshots, strict=True)
-    )
-    repeats = sum(step >= 5 and step % 2 for step in range(len(THRESHOLDS)))
-    correction = np.zeros((3, 2))
-    for index in range(3):
-        cells = np.flatnonzero(group == index)
-        basis = np.stack([np.ones(len(cells)), prior[cells] - CENTRES[index]])
-        for _ in range(4):
-            delta = correction[index] @ basis
-            before, after = sigmoid(shown[cells] + delta), sigmoid(final[cells] + delta)
-            slope = basis @ (after - before) / repeats - correction[index] / PRIOR_SD**2
-            curvature = np.maximum(before * (1 - before) - after * (1 - after), 0)
-            hessian = (basis * curvature) @ basis.T / repeats + np.diag(PRIOR_SD**-2)
-            correction[index] += np.linalg.solve(hessian, slope).clip(-0.5, 0.5)
-    return correction.astype(np.float32)
+    where, shown, final = (np.concatenate(c, axis=None) for c in zip(*snapshots, strict=True))
+    kernel = PRIOR_SD**2 * np.exp(-0.5 * ((GRID[:, None] - GRID) / PRIOR_WIDTH) ** 2)
+    related, stage = np.eye(GROUPS), np.arange(GROUPS - 2)
+    related[:-2, :-2] = 0.7 ** np.abs(stage[:, None] - stage)
+    covariance = np.kron(related, kernel)
+    correction = np.zeros(len(covariance), np.float32)
+    repeats = len(SNAPSHOTS) / 2  # A question stays in its group for about half of them.
+    for _ in range(6):
+        before, after = sigmoid(shown + correction[where]), sigmoid(final + correction[where])
+        terms = after - before, before * (1 - before) - after * (1 - after)
+        slope, curvature = (np.bincount(where, t, len(correction)) / repeats for t in terms)
+        hessian = np.eye(len(correction)) + covariance * np.maximum(curvature, 0)
+        correction += np.linalg.solve(hessian, covariance @ slope - correction).clip(-0.5, 0.5)
+    return correction
 
 
 def dispersion(snapshots: list[Snapshot], correction: Array) -> float:
     """Misses cluster in unusual objects, so their count varies more than a Poisson count would."""
     squares = expected = 30.0  # As if a little evidence had shown no clustering.
-    for group, prior, shown, final in snapshots:
-        delta = shift(correction, group, prior)
-        before, after = sigmoid(shown + delta), sigmoid(final + delta)
-        unclaimed = (group < 2) | (before <= YES_ABOVE)
+    for where, shown, final in snapshots:
+        before, after = sigmoid(shown + correction[where]), sigmoid(final + correction[where])
+        unclaimed = (where < (GROUPS - 1) * len(GRID)) | (before <= YES_ABOVE)
         squares += float((((after - before) * unclaimed).sum(axis=1) ** 2).sum())
         expected += float((before * unclaimed).sum())
     return max(squares / expected, 1.0)

@@ -24,7 +24,11 @@ from cocoattr.algorithms.votes import ANONYMOUS, Array
 from cocoattr.algorithms.workers import Tally, agreement
 
 MEMBERS = 3
-FLAT = -2.2
+EPOCHS = 30
+MOST_EXAMPLES = 350_000  # Objects times epochs.
+LARGE_SEED = 3000
+EPOCH_LADDER = (4, 16, 48, 128)  # A smaller seed climbs it for as long as held-out objects gain.
+FLAT = -2.6
 MOST_HELD_OUT = 1500  # Per member.
 MOST_SEED = 30_000
 MOST_ECONOMIC = 10_000
@@ -138,19 +142,35 @@ def _train(seed: Examples, model: AnswerModel, rng: np.random.Generator) -> Lear
     frequency = _frequency(seed, model)
     weights = worth(frequency)
     size = min(len(seed) // (MEMBERS + 1), MOST_HELD_OUT)
-    members, snapshots = [], []
-    for index in range(MEMBERS):
-        held = np.arange(index * size, (index + 1) * size)
-        member = predictor.train(seed[np.delete(np.arange(len(seed)), held)], model, rng)
-        members.append(member)
-        held_rates = unseen[0][held], unseen[1][held]
-        snapshots += calibration.rehearse(member, seed[held], held_rates, weights, model, rng)
+    folds = [np.arange(index * size, (index + 1) * size) for index in range(MEMBERS)]
+    checks = [(seed[held], (unseen[0][held], unseen[1][held])) for held in folds]
+    best, members = np.inf, []
+    for epochs in (
+        [min(EPOCHS, MOST_EXAMPLES // len(seed))] if len(seed) > LARGE_SEED else EPOCH_LADDER
+    ):
+        trained = [
+            predictor.train(seed[np.delete(np.arange(len(seed)), held)], model, epochs, rng)
+            for held in folds
+        ]
+        loss = sum(
+            predictor.loss(m, *check, model) for m, check in zip(trained, checks, strict=True)
+        )
+        if loss >= best:
+            break
+        best, members = loss, trained
+    snapshots = [
+        snapshot
+        for member, check in zip(members, checks, strict=True)
+        for snapshot in calibration.rehearse(member, *check, weights, model, rng)
+    ]
     correction = calibration.fit(snapshots)
     # The less a vote says about the truth, the more rests on the form of the answer model.
     noise = 0.0 if model.panel else float(model.likelihood[0, 1, 0] + model.likelihood[1, 0, 1])
     held_out = float(seed[: MEMBERS * size].known.sum()) / seed.yes.shape[1]
     uncertainty = Uncertainty(
-        held_out, calibration.dispersion(snapshots, correction), 0.02 + 0.3 * noise
+        held_out,
+        calibration.dispersion(snapshots, correction),
+        0.02 + 0.3 * noise + 0.9 / (held_out + 1) ** 0.5,
     )
     return LearnedPlanner(
         model,

@@ -74,7 +74,7 @@ class LearnedPlanner:
         rates = self.rates.lookup(objects.category, objects.supercategory)
         prior = predictor.predict(self.members, *rates, yes, no)
         log_odds = calibration.truth_log_odds(prior, self.model)
-        shift = calibration.shift(self.correction, calibration.groups(yes, no), log_odds)
+        shift = self.correction.take(calibration.place(calibration.groups(yes, no), log_odds))
         offsets = self.offsets[rows_of(self.offset_categories, objects.category)]
         prior[self.model.truth] += shift + offsets * reach(log_odds + shift)
         return prior

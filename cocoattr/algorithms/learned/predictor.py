@@ -19,8 +19,6 @@ from cocoattr.algorithms.votes import Array
 
 HIDDEN = 256
 BATCH = 256
-EPOCHS = 30
-FEWEST_STEPS = 150
 RATE = 6e-3
 DECAY = 0.2
 DROPOUT = 0.2
@@ -129,13 +127,21 @@ def show_some(
     return yes, no
 
 
-def train(examples: Examples, model: AnswerModel, rng: np.random.Generator) -> Weights:
+def loss(weights: Weights, held: Examples, rates: tuple[Array, Array], model: AnswerModel) -> float:
+    """Log loss, up to a constant, on hidden votes of held-out objects. Always the same votes."""
+    yes, no = show_some(held, rates[0], model, np.random.default_rng(0))
+    prior = predict([weights], *rates, yes, no)
+    shown = prior + model.log_likelihood.take(yes * TABLE + no, axis=1)
+    final = prior + held.evidence.transpose(1, 0, 2)
+    return float((np.logaddexp.reduce(shown) - np.logaddexp.reduce(final)).sum())
+
+
+def train(examples: Examples, model: AnswerModel, epochs: int, rng: np.random.Generator) -> Weights:
     attributes, outputs = examples.yes.shape[1], len(model.share) - 1
     weights = network.initial([3 * attributes + 1, HIDDEN, outputs * attributes], rng)
     weights.append(np.ones(outputs, np.float32))
     optimiser = network.Adam(weights, DECAY)
     batches = -(-len(examples) // BATCH)
-    epochs = min(max(EPOCHS, FEWEST_STEPS // batches), 2 * EPOCHS)
     for epoch in range(epochs):
         rates, support = examples.unseen_rates(FOLDS, rng)
         yes, no = show_some(examples, rates, model, rng)

@@ -9,7 +9,7 @@ import numpy as np
 from cocoattr.algorithms.votes import Array
 from cocoattr.algorithms.workers import rows_of
 
-CATEGORY_SMOOTHING = 4.0  # In objects.
+CATEGORY_SMOOTHING = 5.0  # In objects.
 SUPERCATEGORY_SMOOTHING = 5.0
 
 

@@ -16,7 +16,6 @@ from cocoattr.algorithms.learned.answers import MOST_OUTCOMES, TABLE, AnswerMode
 from cocoattr.algorithms.votes import Array
 
 YES_ABOVE = 0.6  # The probability from which a question with a yes vote is labelled yes.
-RARITY_POWER = 9
 MOST_WORTH = 10.0
 LOOKAHEAD = 3
 STEPS = [(yes, depth - yes) for depth in range(LOOKAHEAD, -1, -1) for yes in range(depth + 1)]
@@ -47,14 +46,14 @@ class Prospects(NamedTuple):
     slots: Array
 
 
-def worth(frequency: Array, target_recall: float = 0.85) -> Array:
+def worth(frequency: Array, target_recall: float = 0.82) -> Array:
     """What a positive of each attribute is worth, where the average positive is worth 1.
 
     It is its part in overall recall plus a part in the mean recall over attributes, which protects
-    rare ones. That part grows with the target, from 4% at 0.7 to 39% at 0.9: whoever wants nearly
-    everything wants it of every attribute.
+    rare ones. That part grows with the target, because whoever wants nearly everything wants it of
+    every attribute.
     """
-    rarity = min(target_recall, 0.92) ** RARITY_POWER
+    rarity = np.interp(target_recall, [0.8, 0.88], [0.03, 0.5])
     weights = np.minimum(1 - rarity + rarity * frequency.mean() / frequency, MOST_WORTH)
     return (weights / np.average(weights, weights=frequency)).astype(np.float32)
 

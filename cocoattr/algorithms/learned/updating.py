@@ -20,6 +20,7 @@ from cocoattr.algorithms.planning import Objects
 from cocoattr.algorithms.votes import Array
 
 MOST_STEPS = 80
+FEWEST_VOTES = 40
 MOST_VARIANCE = 1.0
 
 
@@ -88,6 +89,9 @@ def _shrunk_offsets(seen: Predictions, group: Array, groups: int) -> Array:
         terms = weight * (seen.answer - chance), weight * slope
         return np.bincount(group, terms[0], groups), np.bincount(group, terms[1], groups)
 
+    # A vote is counted again when its own object is scored, which only a large group can bear.
+    large = np.bincount(group, minlength=groups) >= FEWEST_VOTES
+    seen = seen._replace(reach=seen.reach * large[group])
     offsets, variance = np.zeros(groups), 0.1
     score, information = score_and_information(offsets)
     for _ in range(10):
