@@ -26,6 +26,7 @@ class Comparison(kinds.Kind):
     template = "discovery/comparison.html"
     typical_seconds = 40
     needs_quiz = False
+    picture_size = "large"
 
     def objects(self, hit: Hit, slots: Array) -> list[int]:
         return list(hit.payload["objects"])
