@@ -113,7 +113,7 @@ def _pages(campaign: Campaign, batch: sheets.Batch, needed: Array, columns: Arra
     cells = batch.votes.cells(needed.shape[1])
     by_cell = np.argsort(cells)
     cells, cell_voter = cells[by_cell], batch.votes.worker[by_cell]
-    pages = []
+    pages: list[tuple[int, int, int, Hit]] = []
     for run in runs(*(key[order] for key in keys)):
         alike = order[run]
         starts = np.unique(rows[alike], return_index=True)[1]

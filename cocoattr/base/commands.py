@@ -59,10 +59,10 @@ class Command(BaseCommand):
             self.report(result)
 
     def report(self, result: Mapping[str, Any]) -> None:
-        as_json = self.as_json
-        self.stdout.write(
-            json.dumps(result, cls=DjangoJSONEncoder) if as_json else self.describe(result)
-        )
+        text = json.dumps(result, cls=DjangoJSONEncoder) if self.as_json else self.describe(result)
+        # The work is done by now, so a name that the terminal cannot show must not fail it.
+        encoding = self.stdout.encoding or "utf-8"
+        self.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
         self.stdout.flush()
 
     @contextmanager

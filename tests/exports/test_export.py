@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import os
 import pickle
@@ -221,3 +222,10 @@ def test_neither_an_export_nor_a_backup_replaces_the_database(pets, settings):
     for arguments in (["backup"], ["export", "--campaign=pets", "--format=csv", "--out"]):
         with pytest.raises(CommandError, match="own files"):
             call_command(*arguments, str(database))
+
+
+def test_a_name_that_the_terminal_cannot_show_is_no_failure(pets, tmp_path):
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii")
+    options = {"campaign": "pets", "format": "csv", "out": tmp_path / "é.csv"}
+    call_command("export", **options, stdout=terminal)
+    assert rb"\xe9.csv" in terminal.buffer.getvalue()
