@@ -22,11 +22,12 @@ def render_ahead(campaign: Campaign) -> float | None:
     if campaign.state != Campaign.State.RUNNING or not campaign.images.exists():
         return 60
     until = time.monotonic() + RENDERING_SECONDS
-    seen: set[int] = set()
+    seen: dict[str, set[int]] = {size: set() for size in crops.SIZES}
     for hit in hits.waiting(campaign).order_by("id")[:PAGES_AHEAD]:
-        fresh = set(kinds.registry[hit.kind].objects(hit, hit.slots)) - seen
-        crops.render_ahead(sorted(fresh))
-        seen |= fresh
+        kind = kinds.registry[hit.kind]
+        fresh = set(kind.objects(hit, hit.slots)) - seen[kind.picture_size]
+        crops.render_ahead(sorted(fresh), kind.picture_size)
+        seen[kind.picture_size] |= fresh
         if time.monotonic() > until:
             return 0
     return None
