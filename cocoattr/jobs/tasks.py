@@ -1,5 +1,6 @@
 """The tick, and the Celery task that runs one job."""
 
+import gc
 from typing import Any
 
 from celery.signals import worker_init
@@ -41,3 +42,5 @@ def run_job(task: Any, job_id: int) -> None:
 def start_worker(sender: Any, **_: Any) -> None:
     app.conf.long_places = max(1, sender.concurrency - KEPT_FOR_QUICK_JOBS)
     home.prepare()
+    # What is loaded by now lives for ever, and the collector need not walk it again in each job.
+    gc.freeze()
