@@ -11,11 +11,32 @@ import time
 from pathlib import Path
 
 from benchmarks.rig import sites
+from cocoattr.algorithms.workers import Tally
 from tests import services
 
 
+def refit():
+    """Inside the installation: fit with today's planner and score everything, off the clock."""
+    from cocoattr.catalog.models import Campaign
+    from economic import blocks, checks, fits
+    from economic.rules import Rules
+
+    campaign = Campaign.objects.get()
+    rules = Rules.of(campaign)
+    campaign.fits.all().delete()
+    campaign.plan.slots = 0
+    campaign.plan.save()
+    fits.make(campaign, rules, Tally.none())
+    # A real campaign refits in the background, a few times in all.
+    campaign.fits.update(slots=10**12)
+    checks.review(campaign, blocks.Scorer.of(campaign, rules).planner.track_record)
+    scorer = blocks.Scorer.of(campaign, rules)
+    for number in blocks.want_stale(campaign, scorer.key):
+        blocks.score(campaign, scorer, number)
+
+
 def one_round():
-    """Runs inside the installation."""
+    """Inside the installation."""
     from django.db.models import F
 
     from cocoattr.catalog.models import Campaign
@@ -23,11 +44,9 @@ def one_round():
     from cocoattr.crowd.slots import Why
     from cocoattr.jobs import tasks
     from economic import pages, planning
-    from economic.models import Fit, Plan
+    from economic.models import Plan
 
     campaign = Campaign.objects.get()
-    # Refitting happens in the background of a real campaign, a few times in all.
-    Fit.objects.update(slots=10**12)
     campaign.jobs.all().delete()
     hits.withdraw(campaign)
     objects = campaign.sheets.filter(seed=False).update(news=F("news") + 1)
@@ -60,6 +79,7 @@ def main():
     env = {"REDIS_URL": redis.url, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     try:
         with sites.Cluster() as cluster, sites.installation(options.size, cluster, **env) as site:
+            site.call("benchmarks.plan_round:refit", timeout=3600)
             for count in (1, 2):
                 workers.append(site.worker("--concurrency", 1, "--hostname", f"planner{count}"))
                 calls = range(options.rounds)

@@ -110,7 +110,8 @@ def deal(
     like = category[first[:, None, None] + (rng.random(shape) * sizes[:, None, None]).astype(int)]
     group = (2 * columns[numbers, None, None].astype(np.int64) + np.arange(2)[:, None]) << 40
     low, high = np.searchsorted(keys, group | like), np.searchsorted(keys, (group | like) + 1)
-    variety = np.bincount(np.unique(page << 40 | category) >> 40, minlength=len(columns))
+    pairs = np.sort(page << 40 | category)
+    variety = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 40, minlength=len(columns))
     any_will_do = (variety[numbers, None, None] >= MIXED) & (np.arange(DRAWS) >= DRAWS - SPARES)
     low = np.where(any_will_do, np.searchsorted(keys, group), low)
     high = np.where(any_will_do, np.searchsorted(keys, group + (1 << 40)), high)

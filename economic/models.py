@@ -45,9 +45,12 @@ class Policy(models.Model):
         help_text="The most that the seed may take of the budget.",
     )
     target_precision = models.FloatField(
-        default=0.97,
+        null=True,
+        blank=True,
         validators=[MinValueValidator(0.7), MaxValueValidator(0.995)],
-        help_text="For the learned strategy: the share of yes labels that should be right.",
+        help_text=(
+            "For the learned strategy: the share of yes labels that should be right. Optional."
+        ),
     )
     most_votes = models.PositiveSmallIntegerField(
         default=5,

@@ -39,7 +39,7 @@ def decide(campaign: Campaign, scorer: blocks.Scorer, plan: Plan, as_of: str, *,
     if (contents := blocks.read(campaign, scorer)) is None:
         return False
     spare = pending["why"] == Why.GOLD
-    busy = np.union1d(pending["object"][~spare], news)
+    busy = np.concatenate([pending["object"][~spare], news])
     askable = np.array(hits.askable(campaign).values_list("id", flat=True), np.int64)
     keep = np.isin(contents.records["id"], askable)
     records = contents.records if keep.all() else contents.records[keep]
@@ -51,7 +51,7 @@ def decide(campaign: Campaign, scorer: blocks.Scorer, plan: Plan, as_of: str, *,
     made: list[Hit] = []
     if buy or chosen.finished:
         gold = contents.gold
-        gold = gold[np.isin(gold["object"], np.setdiff1d(askable, news))]
+        gold = gold[np.isin(gold["object"], askable) & ~np.isin(gold["object"], news)]
         out = blocks.question(pending["object"], pending["attribute"])
         gold = gold[~np.isin(blocks.question(gold["object"], gold["attribute"]), out[~spare])]
         made = pages.make(campaign, rules, chosen.pages, contents, gold, out[spare], plan.round + 1)

@@ -226,7 +226,7 @@ def _for_attribute(campaign: Campaign) -> Work:
             "This campaign uses its imported seed as it is, so it could not learn a new attribute. "
             "Let the seed grow first, in the campaign's settings."
         )
-    prices, census = Prices.of(campaign), seeding.Census.of(campaign)
+    prices, census = Prices.of(campaign), seeding.Census.roughly(campaign)
     needs = outlook.needs(campaign, prices)
     work = prices.grids(census.objects - needs.objects, 1)
     if campaign.stage in (Campaign.Stage.ECONOMIC, Campaign.Stage.DONE) or not work.answers:
@@ -235,7 +235,7 @@ def _for_attribute(campaign: Campaign) -> Work:
 
 
 def _for_objects(campaign: Campaign, count: int) -> Work:
-    prices, census = Prices.of(campaign), seeding.Census.of(campaign)
+    prices, census = Prices.of(campaign), seeding.Census.roughly(campaign)
     needs = outlook.needs(campaign, prices)
     in_seed = count * (
         1 - needs.objects / census.objects if census.objects else campaign.seed_share

@@ -55,6 +55,18 @@ class Census:
             campaign.attributes.filter(retired=False).count(),
         )
 
+    @classmethod
+    def roughly(cls, campaign: Campaign) -> "Census":
+        """Totals only. Once a round has been planned, they come without counting every object."""
+        outside = Plan.of(campaign).objects_in_all
+        if not outside or "exhaustive" in (campaign.stage, campaign.strategy):
+            return cls.of(campaign)
+        seeded = campaign.sheets.filter(seed=True).count()
+        if not campaign.simulated:
+            seeded = max(seeded - campaign.instances.filter(image=None).count(), 0)
+        attributes = campaign.attributes.filter(retired=False).count()
+        return cls(campaign, [(outside + seeded, 0)], seeded, attributes)
+
     @property
     def objects(self) -> int:
         return sum(size for size, _ in self.sizes)

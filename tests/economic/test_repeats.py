@@ -74,7 +74,7 @@ def test_answers_not_yet_scored_are_not_bought_again(world):
     assert np.add(*sheets.load(world.campaign, world.ids).counts()).max() == 3
 
 
-@pytest.mark.parametrize(("module", "name"), [(hits, "post"), (blocks, "_store_verdicts")])
+@pytest.mark.parametrize(("module", "name"), [(pages, "post"), (blocks, "_store_verdicts")])
 def test_a_job_that_dies_while_storing_leaves_nothing_half_done(world, monkeypatch, module, name):
     def die():
         raise MemoryError
