@@ -1,6 +1,6 @@
 """Every page, endpoint, command and task, on the paper's size and on a tenth of it.
 
-    python -m benchmarks.full_size [--sqlite] [--only pages commands tasks] [--match TEXT]
+    python -m benchmarks.full_size [--sqlite] [--only pages commands tasks] [--match REGEX]
 
 Prints Markdown tables. docs/speed.md describes the method.
 """
@@ -99,7 +99,7 @@ def pages(both, match):
     times, first, downloads, skipped = defaultdict(lambda: ([], [])), {}, set(), []
     for routes in zip(*(visitor.addresses for visitor in visitors), strict=True):
         name, until = routes[0][0], time.monotonic() + MOST_SECONDS
-        if match not in name:
+        if not re.search(match, name):
             continue
         for visit in range(VISITS + 1):
             for visitor, (_, address), taken in zip(visitors, routes, times[name], strict=True):
@@ -172,12 +172,12 @@ def command(site, name):
 
 
 def commands(both, match):
-    return table("Command", [name for name in COMMANDS if match in name], command, both)
+    return table("Command", [name for name in COMMANDS if re.search(match, name)], command, both)
 
 
 def tasks(both, match):
     names = both[0].call("benchmarks.rig.tasks:names")
-    return table("Task", [name for name in names if match in name], memory.task, both)
+    return table("Task", [name for name in names if re.search(match, name)], memory.task, both)
 
 
 def main():
@@ -185,7 +185,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sqlite", action="store_true", help="instead of PostgreSQL")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--match", default="", metavar="TEXT", help="only names that contain it")
+    parser.add_argument("--match", default="", metavar="REGEX", help="only names with a match")
     options, met = parser.parse_args(), True
     for name in options.only:
         with ExitStack() as stack:

@@ -11,7 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
-from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import ModelIterable, get_related_populators
 
 # The names that each open PostgreSQL connection has prepared.
 _known: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
@@ -25,7 +25,7 @@ class _Blank(models.Expression):
         super().__init__(models.Field())
         self.position, self.is_list = position, is_list
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
         ids = _ARRAY if connection.vendor == "postgresql" else "(SELECT value FROM json_each(%s))"
         return ids if self.is_list else "%s", [self]
 
@@ -65,11 +65,11 @@ class _Query:
         self.compiler = compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         self.statement = _Statement(*compiler.as_sql())
         self.converters = compiler.get_converters([column for column, *_ in compiler.select])
-        self.model = queryset.model if queryset._iterable_class is ModelIterable else None
+        self.model: Any = queryset.model if queryset._iterable_class is ModelIterable else None
         if self.model:
             self.names = [field.attname for field in self.model._meta.concrete_fields]
-            info = compiler.klass_info
-            self.related = get_related_populators(info, compiler.select, DEFAULT_DB_ALIAS)
+            layout: Any = compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
+            self.related = get_related_populators(*layout)
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         values = [self.statement.listed(a) if type(a) is list else a for a in arguments]
