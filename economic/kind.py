@@ -1,8 +1,10 @@
 """The economic HIT: one attribute, and many objects to tick it for."""
 
+from html import escape
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils.safestring import SafeString
 
 from cocoattr.algorithms.votes import Array
 from cocoattr.base import bulk, prepared
@@ -18,6 +20,16 @@ KEYS = "1234567890"
 @prepared.query
 def _attribute(campaign_id: int, column: int) -> QuerySet:
     return Attribute.objects.filter(campaign=campaign_id, column=column)
+
+
+def _tile(position: int, picture: kinds.Picture) -> str:
+    """Not a template, for the same reason as `Picture.html`."""
+    key = KEYS[position % len(KEYS)]
+    return (
+        f'<div class="tile"><input type="checkbox" name="yes" value="{position}" data-key="{key}" '
+        f'aria-label="{escape(picture.category)} {key}">{picture.html}'
+        f'<kbd aria-hidden="true">{key}</kbd></div>\n'
+    )
 
 
 class Tiles(kinds.Kind):
@@ -43,14 +55,11 @@ class Tiles(kinds.Kind):
         column = int(slots["attribute"][0]) if ids else assignment.hit.payload["group"][0]
         [attribute] = _attribute(assignment.campaign_id, column)
         names = dict(kinds.category_names(ids))
-        tiles = [
-            (str(position), KEYS[position % len(KEYS)], picture(pk, names[pk]))
-            for position, pk in enumerate(ids)
-        ]
+        tiles = [_tile(position, picture(pk, names[pk])) for position, pk in enumerate(ids)]
         categories = set(names.values())
         return {
             "attribute": attribute,
             "examples": kinds.examples([attribute], picture, but=ids)[attribute.pk],
             "category": categories.pop() if len(categories) == 1 else "",
-            "groups": list(bulk.chunks(tiles, len(KEYS))),
+            "groups": [SafeString("".join(group)) for group in bulk.chunks(tiles, len(KEYS))],
         }

@@ -13,20 +13,25 @@ FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 # The tiles that every simulated worker ticks, of 50.
 TICKED = range(0, 50, 5)
 WARM_UP_CYCLES = 3
+# A connection stays with one gunicorn worker, so a few lasting ones can all land on the same.
+REQUESTS_PER_CONNECTION = 20
 
 
 class Browser:
-    """One kept-alive connection to a server on loopback."""
+    """A kept-alive connection to a server on loopback."""
 
     def __init__(self, port, **headers):
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
-        self.headers = headers
+        self.headers, self.sent = headers, 0
 
     def request(self, method, path, body=None, headers=None):
         """The response, with its body as `.content`."""
         self.connection.request(method, path, body, {**self.headers, **(headers or {})})
         response = self.connection.getresponse()
         response.content = response.read()
+        self.sent += 1
+        if self.sent % REQUESTS_PER_CONNECTION == 0:
+            self.connection.close()
         return response
 
     def send(self, method, path, *more):

@@ -30,7 +30,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Picture:
-    """An object as a page shows it."""
+    """An object as a page shows it. The addresses are our own, and need no escaping."""
 
     id: int
     tile: str
@@ -41,9 +41,9 @@ class Picture:
     def html(self) -> SafeString:
         """Not a template, which would be slow to render fifty times for every page."""
         return SafeString(
-            f'<span class="picture" data-object="{self.id:d}"><img src="{escape(self.tile)}" '
+            f'<span class="picture" data-object="{self.id:d}"><img src="{self.tile}" '
             f'alt="{escape(self.category or "object")}, outlined in white" draggable="false">'
-            f'<button type="button" class="enlarge" data-large="{escape(self.large)}" '
+            f'<button type="button" class="enlarge" data-large="{self.large}" '
             'tabindex="-1" aria-label="Enlarge or report this image">+</button></span>'
         )
 

@@ -1,5 +1,6 @@
 """How long a page takes."""
 
+import time
 from statistics import median
 
 from django.db.models import QuerySet
@@ -11,6 +12,9 @@ from cocoattr.crowd.models import Assignment, Worker
 
 RECENT_PAGES = 200
 FEWEST_PAGES = 10
+# A median of so many pages moves slowly, so each process keeps it for this many seconds.
+KEPT_FOR = 5
+_kept: dict[tuple, tuple[float, float]] = {}
 
 
 def measured(campaign: Campaign, kind: str) -> float | None:
@@ -18,7 +22,13 @@ def measured(campaign: Campaign, kind: str) -> float | None:
 
     Pages of workers who were stopped or discarded are left out: rushing must not lower the pay.
     """
+    key, now = (campaign.pk, campaign.created, kind), time.monotonic()
+    until, value = _kept.get(key, (0, 0))
+    if now < until:
+        return value
     times = [seconds for (seconds,) in _recent(campaign.pk, kind)]
+    if len(times) == RECENT_PAGES:
+        _kept[key] = now + KEPT_FOR, median(times)
     return median(times) if len(times) >= FEWEST_PAGES else None
 
 

@@ -1,5 +1,6 @@
 """Signed, expiring addresses for worker pages and their images. Worker pages use no cookies."""
 
+import hashlib
 import hmac
 import time
 from datetime import timedelta
@@ -51,7 +52,7 @@ class Pictures:
         return cls(worker.pk, worker.token_version, int(time.time() // DAY))
 
     def signature(self, object_id: int) -> str:
-        return hmac.digest(self.key, b"%d" % object_id, "sha256")[:12].hex()
+        return hashlib.blake2b(b"%d" % object_id, key=self.key, digest_size=12).hexdigest()
 
     def __call__(self, object_id: int, category: str = "") -> Picture:
         stem = f"/work/picture/{self.grant}/{object_id}-{self.signature(object_id)}"
