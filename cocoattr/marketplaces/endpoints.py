@@ -67,4 +67,6 @@ def configured(marketplace: str) -> Endpoint:
             f"COCOATTR_{name} must be {', '.join(known)}, an HTTPS address, or an address on this "
             "machine."
         )
+    if "@" in url:
+        raise UserError(f"Take the password out of COCOATTR_{name}: the address is shown on pages.")
     return Endpoint(marketplace, url)

@@ -8,7 +8,8 @@ from cocoattr.base.errors import UserError
 from cocoattr.marketplaces import endpoints
 from cocoattr.marketplaces import settings as marketplace_settings
 from cocoattr.marketplaces.clients.mturk import boto_client
-from cocoattr.marketplaces.clients.prolific import http_client
+from cocoattr.marketplaces.clients.prolific import api_token, http_client
+from cocoattr.marketplaces.errors import Refused
 
 
 def test_with_nothing_set_both_clients_point_at_this_machine(monkeypatch, settings):
@@ -43,8 +44,18 @@ def test_only_known_sandboxes_count_as_pretend_money(settings, value, real, site
     assert (endpoint.real_money, endpoint.worker_site) == (real, site)
 
 
-@pytest.mark.parametrize("value", ["prod", "sandbox", "http://example.org"])
-def test_an_unclear_or_unencrypted_endpoint_is_refused(settings, value):
+@pytest.mark.parametrize(
+    "value", ["prod", "sandbox", "http://example.org", "https://me:pw@example.org"]
+)
+def test_an_unclear_or_unsafe_endpoint_is_refused(settings, value):
     settings.PROLIFIC_ENDPOINT = value
     with pytest.raises(UserError, match="COCOATTR_PROLIFIC_ENDPOINT"):
         endpoints.configured("prolific")
+
+
+@pytest.mark.parametrize("token", ["", "“secret”", "Token secret"])
+def test_a_token_that_was_pasted_wrong_is_explained_and_not_shown(monkeypatch, token):
+    monkeypatch.setenv("PROLIFIC_TOKEN", token)
+    with pytest.raises(Refused, match="PROLIFIC_TOKEN") as refusal:
+        api_token()
+    assert "secret" not in str(refusal.value)

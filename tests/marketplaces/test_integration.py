@@ -1,4 +1,4 @@
-"""The requester's calls against whichever sandbox the environment names, or else a fresh one."""
+"""The requester's calls against the sandbox that the environment names, or else a fresh one."""
 
 import os
 
@@ -13,8 +13,8 @@ def test_a_batch_is_posted_read_back_and_closed(launch, paid, settings):
     name = f"{paid.upper()}_ENDPOINT"
     setattr(settings, name, os.environ.get(f"COCOATTR_{name}") or "local")
     endpoint = endpoints.configured(paid)
-    if endpoint.real_money:
-        pytest.skip("tests never spend real money")
+    if not endpoint.local:
+        pytest.skip("tests have no real keys and no public address")
     market = launch(paid)
     market.tick()
     batch, adapter = market.campaign.batches.get(), adapter_of(market.recruitment)

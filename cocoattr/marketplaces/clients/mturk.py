@@ -52,7 +52,8 @@ class MTurkClient:
             return getattr(boto_client(self.endpoint), operation)(**params)
         except exceptions.ClientError as error:
             problem = error.response["Error"]
-            message = f"MTurk: {problem.get('Message') or problem.get('Code')}"
+            # After the first line, a signature error quotes the request with its session token.
+            message = f"MTurk: {problem.get('Message') or problem.get('Code')}".splitlines()[0]
             if error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500:
                 raise Unanswered(message) from None
             if problem.get("Code") == "ThrottlingException":

@@ -1,6 +1,7 @@
 """Prolific's REST API."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import count
@@ -21,6 +22,13 @@ def http_client(endpoint: Endpoint) -> Any:
     return httpx.Client(base_url=base_url, timeout=TIMEOUT_SECONDS, trust_env=not endpoint.local)
 
 
+def api_token() -> str:
+    token = os.environ.get("PROLIFIC_TOKEN", "").strip()
+    if not re.fullmatch("[!-~]+", token):
+        raise Refused("Prolific needs an API token in PROLIFIC_TOKEN, with no quotes or spaces.")
+    return token
+
+
 class ProlificClient:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -29,9 +37,7 @@ class ProlificClient:
         import httpx
 
         # The real token is never shown to a local sandbox.
-        token = "sandbox" if self.endpoint.local else os.environ.get("PROLIFIC_TOKEN", "").strip()
-        if not token:
-            raise Refused("Prolific needs an API token in PROLIFIC_TOKEN.")
+        token = "sandbox" if self.endpoint.local else api_token()
         try:
             response = http_client(self.endpoint).request(
                 method, path, json=body, params=query, headers={"Authorization": f"Token {token}"}
