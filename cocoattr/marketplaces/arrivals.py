@@ -3,17 +3,19 @@
 from django.core import signing
 from django.db import transaction
 from django.urls import reverse
-from django.utils import timezone
 
 from cocoattr.base.errors import UserError
 from cocoattr.crowd import sittings, tokens, workers
 from cocoattr.crowd.models import Sitting, Worker
-from cocoattr.marketplaces import adapters, budget, owing
+from cocoattr.marketplaces import adapters, budget, owing, recruiting
 from cocoattr.marketplaces.adapters.base import Claim, HandBack, PaidAdapter
 from cocoattr.marketplaces.models import Batch, Recruitment, Visit
 
 # Seconds that a worker waits through a lull. Then the sitting ends, and is paid in full.
 PATIENCE = 30
+# Anyone who knows a HIT's address can make up ids for it. After this many visitors whom the
+# marketplace has not vouched for, the address takes no more, and a new HIT has a new one.
+MOST_STRANGERS = 45
 SALT = "cocoattr.marketplaces.visit"
 
 
@@ -34,7 +36,12 @@ def has_consented(batch: Batch, claim: Claim) -> bool:
 
 def admit(adapter: PaidAdapter, batch: Batch, claim: Claim) -> Visit:
     """Begin a visit. Its answers count only once the marketplace has vouched for it."""
-    if batch.released:
+    strangers = batch.visits.exclude(state=Visit.State.SUBMITTED)
+    overrun = not adapter.sees_arrivals and strangers.count() >= MOST_STRANGERS
+    if overrun:
+        why = f"Replaced {batch.external_id}: {MOST_STRANGERS} visitors had not submitted it"
+        recruiting.replace(batch, why)
+    if batch.released or overrun:
         raise UserError(f"This task has closed. Please look for a new one on {adapter.name}.")
     confirmed = adapter.verify(batch, claim)
     reading = min(adapter.recruitment.reading_seconds, batch.seconds / 4)
@@ -65,7 +72,6 @@ def admit(adapter: PaidAdapter, batch: Batch, claim: Claim) -> Visit:
             visit.save(update_fields=["sitting"])
             if batch.invitee_id:
                 sittings.end(visit.sitting, Sitting.End.DONE)
-    Batch.objects.filter(pk=batch.pk).update(active=timezone.now())
     return visit
 
 

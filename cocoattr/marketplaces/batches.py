@@ -20,9 +20,13 @@ def collect(adapter: PaidAdapter, batch: Batch) -> Listing | None:
     try:
         listing = adapter.look(batch)
     except Missing:
-        if not adapter.endpoint.local:
+        if adapter.endpoint.local:
+            collecting.forgotten(adapter, batch)  # A restarted sandbox remembers nothing.
+        elif batch.shown == Shown.DRAFT:  # Deleted on Prolific's site, which only a draft can be.
+            gone = {"wanted": Batch.Wanted.CLOSED, "released": True, "settled": True}
+            attempts.row_of(batch).update(**gone)
+        else:
             raise
-        collecting.forgotten(adapter, batch)  # A restarted sandbox remembers nothing.
         return None
     if _halted_there(adapter, batch, listing):
         why = f"A study was paused or stopped on {adapter.name} itself, so recruiting was stopped."
@@ -46,7 +50,8 @@ def _halted_there(adapter: PaidAdapter, batch: Batch, listing: Listing) -> bool:
 def _is_shut(listing: Listing) -> bool:
     if listing.shown == Shown.FULL:  # A rejection or return could still reopen a place.
         undecided = any(s.status == Status.SUBMITTED for s in listing.submissions)
-        return not undecided and not listing.working
+        # The status and the submissions are two reads, so a place may already have reopened.
+        return not undecided and not listing.working and listing.taken >= listing.places
     return listing.shown in (Shown.DRAFT, Shown.ENDED) and not listing.working
 
 
@@ -136,6 +141,7 @@ def settle(adapter: PaidAdapter, batch: Batch) -> None:
     if (
         waiting.filter(carrier__batch=batch).exists()
         or batch.visits.filter(state="here").exists()  # not yet known to have left
+        or collecting.awaited(batch.campaign).filter(batch=batch).exists()
     ):
         return
     if totals := adapter.charged(batch):

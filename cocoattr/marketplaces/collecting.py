@@ -3,9 +3,10 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
+from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import sittings, workers
 from cocoattr.crowd.models import Assignment, Sitting
 from cocoattr.marketplaces import ledger, owing
@@ -17,6 +18,7 @@ COUNTER_LAG = timedelta(seconds=60)
 SILENCE = timedelta(minutes=2)
 # Longer than this off the pages is a break, not reading.
 LONGEST_READING = 120
+LATE_NEWS = timedelta(days=1)
 
 
 def take_in(adapter: PaidAdapter, batch: Batch, listing: Listing, began: datetime) -> None:
@@ -45,9 +47,21 @@ def take_in(adapter: PaidAdapter, batch: Batch, listing: Listing, began: datetim
     if not adapter.sees_arrivals:
         claimed = [visit for visit in visits.values() if visit.state == Visit.State.HERE]
         _weed_out(adapter, batch, listing, claimed, began)
+    if listing.working or listing.taken > batch.taken:
+        Batch.objects.filter(pk=batch.pk).update(active=began)
     batch.shown, batch.taken, batch.working = listing.shown, listing.taken, listing.working
     batch.looked = began
     batch.save(update_fields=["shown", "taken", "working", "looked"])
+
+
+def awaited(campaign: Campaign) -> QuerySet[Visit]:
+    """Visits that were finished here and given up for lost, whose submission may yet show."""
+    lost = Visit.objects.filter(
+        batch__in=campaign.batches.filter(settled=False),
+        state=Visit.State.LEFT,
+        sitting__ended__gt=timezone.now() - LATE_NEWS,
+    )
+    return lost.exclude(sitting__end=Sitting.End.EXPIRED).exclude(asked_to_return=True)
 
 
 def _submitted(
@@ -69,8 +83,11 @@ def _submitted(
             visit.reading_seconds = min(max(0, off_the_pages), LONGEST_READING)
     with transaction.atomic():
         Recruitment.lock(batch.campaign)
+        visit.refresh_from_db(fields=["asked_to_return"])
+        if submission.asked_to_return and not sitting:  # They declined to consent.
+            visit.asked_to_return = True
         visit.state = Visit.State.SUBMITTED
-        visit.save(update_fields=["state", "reading_seconds"])
+        visit.save(update_fields=["state", "reading_seconds", "asked_to_return"])
         return owing.reward(adapter, visit)
 
 

@@ -12,14 +12,23 @@ from typing import TypeVar
 from django.utils import timezone
 
 from cocoattr.catalog.models import Campaign
-from cocoattr.marketplaces import adapters, batches, groups, pay, paying, recruiting, team
+from cocoattr.marketplaces import (
+    adapters,
+    batches,
+    collecting,
+    groups,
+    pay,
+    paying,
+    recruiting,
+    team,
+)
 from cocoattr.marketplaces.adapters.base import Listing, PaidAdapter, Shown
 from cocoattr.marketplaces.errors import MarketplaceError
 from cocoattr.marketplaces.models import Batch, Payment, Recruitment
 
 Row = TypeVar("Row")
 
-# A batch that only waits for the researcher's decision is read this often.
+# A batch that only waits for the researcher's decision, or for late news, is read this often.
 SLOW_LOOK = timedelta(minutes=1)
 # After so many failures in a row the marketplace is left alone until the next round.
 MOST_FAILURES = 5
@@ -52,6 +61,7 @@ class Round:
     def collect(self) -> None:
         reviewing = self.campaign.payments.filter(state=Payment.State.REVIEW)
         slow = set(reviewing.values_list("visit__batch", flat=True))
+        slow.update(collecting.awaited(self.campaign).values_list("batch", flat=True))
         lately = timezone.now() - SLOW_LOOK
         for batch in self.patiently(self.unsettled()):
             if batch.released and batch.pk in slow and batch.looked and batch.looked > lately:

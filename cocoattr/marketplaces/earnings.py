@@ -104,7 +104,8 @@ def top_up(campaign: Campaign, user: Any = None) -> Decimal:
     Recruitment.of(campaign)
     with transaction.atomic():
         recruitment = Recruitment.lock(campaign)
-        now, left = report(recruitment.campaign), budget.room(recruitment).left
+        now, room = report(recruitment.campaign), budget.room(recruitment)
+        left = max(0, room.left - room.held)  # Those still unpaid come first.
         if not now.shortfall:
             return now.shortfall
         if money.to_cents(now.top_up_cost) > left:
@@ -114,9 +115,9 @@ def top_up(campaign: Campaign, user: Any = None) -> Decimal:
             )
         adapter = adapters.of(recruitment)
         for row in (row for row in now.rows if row.shortfall):
-            theirs = row.worker.payments
-            visit = row.worker.visits.filter(sitting__status=Sitting.Status.CONFIRMED).latest("id")
-            cents, number = money.to_cents(row.shortfall), theirs.count()
+            confirmed = row.worker.visits.filter(sitting__status=Sitting.Status.CONFIRMED)
+            visit = confirmed.exclude(state=Visit.State.HERE).latest("id")
+            cents, number = money.to_cents(row.shortfall), row.worker.payments.count()
             owing.payment(adapter, visit, Payment.Purpose.TOP_UP, cents, number=number).save()
         campaign.log(f"Topped pay up by {now.shortfall} {now.currency}", user)
         queue.wake(campaign)

@@ -194,7 +194,7 @@ class Batch(Intent):
     taken = models.PositiveIntegerField(default=0)
     working = models.PositiveIntegerField(default=0)
     looked = models.DateTimeField(null=True)
-    # When it last gained places or a visitor.
+    # When it last gained places, or the marketplace showed someone taking one.
     active = models.DateTimeField(default=timezone.now)
     # Nobody can take a place any more, so the unused ones are back in the budget.
     released = models.BooleanField(default=False)

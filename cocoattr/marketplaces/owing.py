@@ -14,6 +14,10 @@ from cocoattr.marketplaces.models import Payment, Recruitment, Visit
 
 # Ways in which we, not the worker, ended a sitting.
 OUR_ENDS = (Sitting.End.DONE, Sitting.End.NO_WORK, Sitting.End.EXCLUDED)
+ASKED_TO_RETURN = (
+    "Failed the quiz or did not consent, and was asked to return the study. Give them time, since "
+    "a refusal counts against them."
+)
 
 
 def share_done(visit: Visit) -> float:
@@ -23,6 +27,10 @@ def share_done(visit: Visit) -> float:
     if sitting.end in OUR_ENDS:
         return 1
     return min(1, sitting.expected_seconds / (sitting.allowance or 1))
+
+
+def share_of_reward(visit: Visit) -> int:
+    return math.ceil(visit.batch.cents * share_done(visit))
 
 
 def _failed_here(visit: Visit) -> bool:
@@ -67,7 +75,7 @@ def reward(adapter: PaidAdapter, visit: Visit) -> Payment:
     if instead.exists():
         owed.state, owed.note = Payment.State.REVIEW, "This visit was already compensated."
     elif visit.asked_to_return:
-        owed.state, owed.note = Payment.State.REVIEW, "Failed the quiz, and was asked to return."
+        owed.state, owed.note = Payment.State.REVIEW, ASKED_TO_RETURN
     elif share_done(visit) < 0.5 and not _failed_here(visit):
         pages = sitting.pages if sitting else 0
         owed.state, owed.note = Payment.State.REVIEW, f"Submitted after {pages} pages of work."
@@ -98,7 +106,7 @@ def promise(recruitment: Recruitment, owed: Payment) -> None:
 
 def compensation(adapter: Adapter, visit: Visit, **fields: Any) -> Payment | None:
     """The unsaved payment for the work of a visit that was never submitted."""
-    cents = math.ceil(visit.batch.cents * share_done(visit))
+    cents = share_of_reward(visit)
     if not cents or visit.payments.filter(purpose=Payment.Purpose.COMPENSATION).exists():
         return None
     return payment(adapter, visit, Payment.Purpose.COMPENSATION, cents, **fields)

@@ -79,12 +79,20 @@ def resume(campaign: Campaign, user: Any = None) -> None:
 
 
 @transaction.atomic
+def replace(batch: Batch, why: str) -> None:
+    """Close one batch. The next plan offers its unused places in a new one."""
+    Recruitment.lock(batch.campaign)
+    row = Batch.objects.filter(pk=batch.pk).exclude(wanted=Wanted.CLOSED)
+    if row.update(wanted=Wanted.CLOSED):
+        batch.campaign.log(why)
+
+
+@transaction.atomic
 def fees_rose(batch: Batch, rate: float) -> None:
     recruitment = Recruitment.lock(batch.campaign)
     recruitment.account["fee_rate"] = rate
     recruitment.save(update_fields=["account"])
-    Batch.objects.filter(pk=batch.pk).update(wanted=Wanted.CLOSED)
-    batch.campaign.log(f"The marketplace's fees have risen to {rate:.1%}")
+    replace(batch, f"The marketplace's fees have risen to {rate:.1%}")
 
 
 def problems(campaign: Campaign) -> list[str]:
@@ -156,13 +164,15 @@ def _want(batch: Batch, wanted: str) -> None:
 
 
 def _is_spent(recruitment: Recruitment, batch: Batch) -> bool:
-    adapter = adapters.paid(recruitment)
+    adapter, campaign = adapters.paid(recruitment), recruitment.campaign
     idle = not batch.working and not batch.problem and timezone.now() - batch.active > STALE
     return (
         batch.taken >= adapter.most_places
         or (idle and (adapter.once_per_batch or batch.wanted == Wanted.PAUSED or not batch.free))
         or batch.passers_only != recruitment.passers_only
-        or batch.cents != pay.for_time(recruitment.campaign, batch.seconds)
+        or batch.cents != pay.for_time(campaign, batch.seconds)
+        # The quiz has since been turned on or given more tries, which these places do not pay for.
+        or (campaign.quiz and (not batch.quiz_cents or batch.quiz_tries < campaign.quiz_attempts))
     )
 
 

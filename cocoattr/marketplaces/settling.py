@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from cocoattr.base.errors import UserError
@@ -12,7 +13,7 @@ from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import workers
 from cocoattr.crowd.models import Sitting, Worker
 from cocoattr.jobs import queue
-from cocoattr.marketplaces import adapters, budget, ledger, owing, pay
+from cocoattr.marketplaces import adapters, budget, ledger, money, owing, pay
 from cocoattr.marketplaces.models import UNSETTLED, Batch, Payment, Recruitment, Visit
 
 State = Payment.State
@@ -38,18 +39,17 @@ def unpaid(campaign: Campaign) -> list[Unpaid]:
         why = " ".join(filter(None, words))
         about = (payment.worker, payment.amount, payment.currency, why)
         found.append(Unpaid(*about, payment, payment.visit, payment.choices))
-    finished = Visit.objects.filter(
-        batch__campaign=campaign, sitting__end__in=owing.OUR_ENDS, payments=None
-    )
-    for visit in finished.select_related("worker", "batch", "sitting"):
+    finished = Q(state=Visit.State.HERE, sitting__end__in=owing.OUR_ENDS)
+    lost = Q(state=Visit.State.LEFT, sitting__status=Sitting.Status.VOID, sitting__pages__gt=0)
+    visits = Visit.objects.filter(finished | lost, batch__campaign=campaign, payments=None)
+    for visit in visits.select_related("worker", "batch", "sitting"):
         choices: tuple[str, ...] = ()
         why = "Finished here, and not yet submitted on the marketplace."
         if visit.state == Visit.State.LEFT:
-            if not (visit.sitting and visit.sitting.pages):
-                continue
             why = "Their answers are saved, but the marketplace has no submission from them."
             choices = ("compensate", "dismiss")
-        about = (visit.worker, visit.batch.amount, visit.batch.currency, why)
+        earned = money.amount(owing.share_of_reward(visit))
+        about = (visit.worker, earned, visit.batch.currency, why)
         found.append(Unpaid(*about, None, visit, choices))
     return found
 

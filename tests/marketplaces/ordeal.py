@@ -16,8 +16,18 @@ from django.db import connection
 from django.utils import timezone
 
 from cocoattr.catalog.models import Campaign
+from cocoattr.crowd.models import Sitting
 from cocoattr.jobs import queue, tasks
-from cocoattr.marketplaces import budget, cycle, earnings, ledger, paying, recruiting, settling
+from cocoattr.marketplaces import (
+    budget,
+    collecting,
+    cycle,
+    earnings,
+    ledger,
+    paying,
+    recruiting,
+    settling,
+)
 from cocoattr.marketplaces.errors import MarketplaceError
 from cocoattr.marketplaces.jobs import tend
 from cocoattr.marketplaces.models import Payment, Recruitment
@@ -157,6 +167,9 @@ def play_the_researcher(sandbox, campaign):
     bonuses = campaign.payments.exclude(purpose="reward")
     sent = bonuses.filter(state="sending", sent__lt=timezone.now() - timedelta(seconds=5))
     sent.update(sent=timezone.now() - paying.BONUS_PATIENCE)  # Half an hour goes by.
+    # And so does the day for which a submission that was returned might still show.
+    lost = list(collecting.awaited(campaign).values_list("sitting", flat=True))
+    Sitting.objects.filter(pk__in=lost).update(ended=timezone.now() - collecting.LATE_NEWS)
     for payment in bonuses.filter(state=Payment.State.UNKNOWN):
         shown = sandbox.prolific.submissions[payment.carrier.external_id].bonuses
         there = shown.count(payment.cents) > payment.lookalikes

@@ -12,6 +12,7 @@ from cocoattr.marketplaces import (
     adapters,
     budget,
     collecting,
+    cycle,
     earnings,
     launching,
     ledger,
@@ -66,6 +67,7 @@ def test_a_participant_who_finishes_but_times_out_is_paid_by_bonus(launch, sandb
     market.wind_up()
     assert visitor.earned == [("bonus", 80)]
     assert visitor.worker.payments.get().purpose == "compensation"
+    assert "you need no code" in visitor.last_page().text
 
 
 def test_failures_are_not_replaced_for_ever(launch, paid, monkeypatch):
@@ -92,6 +94,8 @@ def test_an_assignment_id_that_passes_on_pays_and_counts_only_its_submitter(laun
     assert (first.earned, second.earned) == ([], [("reward", 80), ("bonus", 40)])
     assert (first.worker.pages, first.worker.qualification) == (0, "untested")
     assert not hits.out(market.campaign).exists()
+    [half_done] = settling.unpaid(market.campaign)
+    assert (half_done.worker, half_done.amount) == (first.worker, Decimal("0.40"))
 
 
 @pytest.mark.parametrize("people", [4, 5])
@@ -145,11 +149,12 @@ def test_a_submission_reported_after_its_visit_was_given_up_still_counts(launch,
     visitor = market.visitor("ada").arrive().work()
     assignment = market.state.assignments[visitor.assignment]
     assignment.hit.assignments.remove(assignment)  # MTurk's reports lag behind.
-    market.tick()
+    market.wind_up()
     assert visitor.sitting.status == "void"
     assignment.hit.assignments.append(assignment)
     visitor.finish()
-    market.wind_up()
+    market.campaign.batches.update(looked=timezone.now() - cycle.SLOW_LOOK)
+    market.tick()
     assert (market.counted, visitor.earned) == (2, [("reward", 80)])
 
 
@@ -201,12 +206,23 @@ def test_the_quiz_is_priced_apart_and_paid_once(launch, paid):
     assert sorted(visitor.earned) == [("bonus", 40), ("reward", 80), ("reward", 80)]
 
 
-def test_failing_the_quiz_on_prolific_pays_for_the_quiz_and_gives_the_place_back(launch):
+def test_failing_the_quiz_on_prolific_pays_for_the_quiz_and_gives_the_place_back(launch, client):
     market = launch("prolific", quiz=True, sitting_minutes=10)
     visitor = market.visit("ada", careless)
+    declines = market.visitor("ben")
+    market.state.complete(declines.id, client.get(declines.url).context["decline_url"][-8:])
+    asked = market.listed[0].submissions
+    for submission in asked:  # Prolific only asks for the return, and people take their time.
+        submission.status = "AWAITING REVIEW"
     market.tick()
-    assert visitor.earned == [("bonus", 80)]
-    assert (market.on_offer, market.visitor("ada")) == (3, None)
+    assert ["asked to return" in row.why for row in settling.unpaid(market.campaign)] == [True] * 2
+    for submission in asked:
+        submission.status = "RETURNED"
+    market.tick(2)
+    assert not settling.unpaid(market.campaign)
+    assert (visitor.earned, declines.earned) == ([("bonus", 80)], [])
+    # Both places reopen, beside the three that were kept on offer meanwhile.
+    assert (market.on_offer, market.visitor("ada")) == (5, None)
 
 
 def test_a_campaign_keeps_the_environment_it_was_launched_in(launch, paid, settings, sandbox):

@@ -8,6 +8,7 @@ from fractions import Fraction
 import pytest
 from django.core.management import call_command
 from django.db.models import ProtectedError
+from django.http import JsonResponse
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,9 +26,12 @@ from cocoattr.marketplaces import (
     settling,
     team,
 )
+from cocoattr.marketplaces.clients.mturk import MTurkClient
+from cocoattr.marketplaces.endpoints import Endpoint
+from cocoattr.marketplaces.errors import Refused
 from cocoattr.marketplaces.models import Recruitment
 from cocoattr.pipeline import lifecycle
-from cocoattr.simulation.sandbox import mturk_state, prolific_state
+from cocoattr.simulation.sandbox import mturk_api, mturk_state, prolific_state
 from cocoattr.simulation.sandbox.clock import Clock
 from cocoattr.simulation.sandbox.faults import Fault
 from tests.marketplaces.market import careless
@@ -139,6 +143,14 @@ def test_a_compensated_visit_that_turns_up_submitted_is_not_paid_again(launch, s
     assert "already compensated" in settling.unpaid(market.campaign)[0].why
 
 
+def test_an_mturk_error_does_not_quote_the_session_token(sandbox, monkeypatch):
+    message = "The signature does not match.\n\nExpected 'x-amz-security-token:secret'"
+    refusal = JsonResponse({"__type": "InvalidSignatureException", "message": message}, status=400)
+    monkeypatch.setattr(mturk_api, "answer", lambda turk, request: refusal)
+    with pytest.raises(Refused, match=r"does not match\.$"):
+        MTurkClient(Endpoint("mturk", sandbox.url)).read("get_account_balance")
+
+
 def test_someone_who_returns_half_way_is_paid_for_that_half(launch):
     market = launch("prolific")
     market.tick()
@@ -208,10 +220,13 @@ def test_a_top_up_brings_slow_workers_to_the_wage_once(launch, paid):
         for name, seconds in (("quick", 60), ("slow", 179), ("idle", 3000))
     ]
     market.tick()
+    if back_again := market.visitor("slow"):  # on Prolific
+        back_again.arrive()
     before = earnings.report(market.campaign)
     assert [round(row.hourly) for row in before.rows] == [24, 8, 0]
     assert earnings.top_up(market.campaign) == before.shortfall
     assert earnings.top_up(market.campaign) == 0
+    assert not market.campaign.payments.filter(carrier__state="here").exists()
     market.wind_up()
     after = earnings.report(market.campaign)
     assert 12 <= after.rows[1].hourly < Decimal("12.15")
@@ -228,8 +243,8 @@ def test_a_top_up_cannot_pass_the_budget(launch):
         earnings.top_up(market.campaign)
 
 
-def test_the_papers_price_is_shown_beside_ours(launch):
-    [grid] = [row for row in pay.prices(launch("mturk").campaign) if row.kind == "grid"]
+def test_the_papers_price_is_shown_beside_ours(db):
+    [grid] = [row for row in pay.prices(lifecycle.create("priced")) if row.kind == "grid"]
     assert (grid.pay, grid.paper_pay) == (Decimal("0.40"), Decimal("0.10"))
     assert grid.paper_hourly == 3
 

@@ -6,14 +6,21 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from cocoattr.crowd import hits
-from cocoattr.marketplaces import collecting, pay, recruiting, settling
+from cocoattr.marketplaces import arrivals, collecting, pay, recruiting, settling
 from cocoattr.marketplaces.adapters.prolific import Prolific
+from cocoattr.marketplaces.endpoints import Endpoint
 from cocoattr.marketplaces.models import Recruitment
 from cocoattr.pipeline import lifecycle
 from cocoattr.simulation.sandbox import prolific_api
 from cocoattr.simulation.sandbox.faults import Fault
 from tests.marketplaces import openapi
 from tests.marketplaces.market import Visitor, careless
+
+
+def made_up(market, number):
+    hit, worker = market.listed[0], f"AMADEUP{number}"
+    url = f"{hit.url}?hitId={hit.id}&assignmentId=X{number}&workerId={worker}"
+    return Visitor(market, worker, url, careless)
 
 
 def test_nothing_is_posted_without_a_confirmed_launch(launch, paid, sandbox):
@@ -81,12 +88,14 @@ def test_places_can_be_kept_for_those_who_passed_the_quiz(launch, paid):
     assert market.visitor("ada")
 
 
-def test_no_place_opens_while_there_is_no_quiz_to_pass(launch, paid):
-    market = launch(paid)
+def test_a_quiz_turned_on_late_closes_the_places_and_needs_gold(launch):
+    market = launch("prolific")
+    market.tick()
     lifecycle.configure(market.campaign, quiz=True)
     market.tick()
-    assert not market.listed
+    assert not market.on_offer
     assert "gold grid" in recruiting.problems(market.campaign)[0]
+    assert market.campaign.batches.get().wanted == "closed"  # Its places hold no pay for a quiz.
 
 
 def test_the_pilot_is_capped_then_pauses_with_what_it_measured(launch, paid):
@@ -146,6 +155,20 @@ def test_a_stop_wins_over_an_increase_already_on_its_way(launch, monkeypatch):
     assert not market.on_offer
 
 
+def test_a_stop_closes_a_place_that_a_rejection_reopens(launch, monkeypatch):
+    market = launch("prolific", open_places=1)
+    market.tick()
+    market.visitor("ada").submit_anyway()
+    recruiting.stop(market.campaign)
+    market.tick()
+    market.state.decide(market.listed[0].submissions[0], "REJECTED")
+    with monkeypatch.context() as patch:  # The study's status trails its submissions.
+        patch.setattr(type(market.listed[0]), "status", "AWAITING REVIEW")
+        market.tick()
+    market.tick()
+    assert not market.on_offer
+
+
 @pytest.mark.parametrize("state", ["COMPLETED", "PAUSED"])
 def test_a_study_halted_on_prolifics_site_stops_recruiting(launch, state):
     market = launch("prolific")
@@ -172,6 +195,7 @@ def test_a_hit_that_nobody_comes_to_is_replaced(launch, monkeypatch):
     market.tick()
     assert market.visitor("ada") is None
     market.campaign.batches.update(active=market.campaign.created - recruiting.STALE)
+    made_up(market, 1).arrive()  # which must not keep it alive
     market.tick()
     assert market.visitor("ada")
 
@@ -180,9 +204,8 @@ def test_a_made_up_mturk_worker_adds_no_votes_and_frees_their_pages(launch, monk
     monkeypatch.setattr(collecting, "COUNTER_LAG", timedelta(0))
     market = launch("mturk")
     market.tick()
-    pool, hit = hits.open_work(market.campaign), market.listed[0]
-    url = f"{hit.url}?hitId={hit.id}&assignmentId=MADEUP&workerId=AMADEUP"
-    Visitor(market, "AMADEUP", url, lambda slots: slots["object"]).arrive().work()
+    pool = hits.open_work(market.campaign)
+    made_up(market, 1).arrive().work()
     market.tick()
     assert (market.counted, hits.open_work(market.campaign)) == (0, pool)
     assert not hits.out(market.campaign).exists()
@@ -206,18 +229,20 @@ def test_holding_many_hits_does_not_multiply_the_pay_for_a_failed_quiz(launch, c
     assert first.earned == [("reward", 80)]
 
 
-def test_made_up_workers_cannot_hide_behind_a_real_one(launch, monkeypatch):
+def test_made_up_workers_cannot_hide_behind_a_real_one_or_keep_coming(launch, client, monkeypatch):
     monkeypatch.setattr(collecting, "SILENCE", timedelta(0))
+    monkeypatch.setattr(arrivals, "MOST_STRANGERS", 5)
     market = launch("mturk")
     market.tick()
     real = market.visitor("ada")
-    for number in range(5):
-        url = real.url.replace(real.id, f"AMADEUP{number}").replace(real.assignment, f"X{number}")
-        Visitor(market, "", url, real.answer).arrive().work(1)
+    for number in range(4):
+        made_up(market, number).arrive().work(1)
     real.arrive().work(1)
+    assert client.post(made_up(market, 5).url).status_code == 403
     market.tick()
+    assert (market.campaign.workers.count(), len(market.listed), market.on_offer) == (5, 2, 2)
     assert [page.worker for page in hits.out(market.campaign)] == [real.worker]
-    real.work().finish()
+    real.arrive().work().finish()
     market.tick()
     assert market.counted == 2
 
@@ -269,6 +294,17 @@ def test_our_requests_and_the_replies_fit_prolifics_openapi_document(launch, san
     }
     assert not any(seen.values()), seen
     assert "<script>" not in market.listed[0].fields["description"]
+
+
+def test_a_draft_deleted_on_prolifics_site_is_replaced(launch, sandbox, monkeypatch):
+    market = launch("prolific")
+    sandbox.faults.plan("POST studies/{id}/transition/", Fault.THROTTLE, Fault.THROTTLE)
+    market.tick(2)
+    market.state.studies.clear()
+    monkeypatch.setattr(Endpoint, "local", False)  # Still the sandbox, but not taken for one.
+    monkeypatch.setenv("PROLIFIC_TOKEN", "made-up")
+    market.tick()
+    assert market.on_offer == 3
 
 
 def test_a_restarted_sandbox_gets_new_batches(launch, paid, sandbox):

@@ -67,6 +67,7 @@ class Submission:
     worker: str
     status: Status
     seconds: float | None
+    asked_to_return: bool = False
 
 
 @dataclass(frozen=True)

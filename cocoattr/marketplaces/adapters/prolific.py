@@ -161,6 +161,7 @@ class Prolific(PaidAdapter):
                 row["participant_id"],
                 STATUSES.get(row["status"], Status.WORKING),
                 _duration(row),
+                bool(row.get("return_requested")),
             )
             for row in rows
         ]
