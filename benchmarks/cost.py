@@ -78,8 +78,12 @@ def noisy(sets, options):
     for name, data in sets.items():
         paper = [data.simulate("noisy", seed, "distance", questions=20) for seed in SEEDS]
         show(f"{name}, noisy, distance, 20 questions", paper)
-        ours = [data.simulate("noisy", s, target_recall=paper[s]["recall"]) for s in SEEDS]
-        show(f"{name}, noisy, learned at that recall", ours)
+        for precision in (None, 0.97):
+            aims = [
+                {"target_recall": run["recall"], "target_precision": precision} for run in paper
+            ]
+            ours = [data.simulate("noisy", seed, **aims[seed]) for seed in SEEDS]
+            show(f"{name}, noisy, learned at that recall, precision {precision or 'default'}", ours)
 
 
 def whole(sets, options):
@@ -115,22 +119,25 @@ def targets(sets, options):
             show(f"{name}, {OWN_CROWD[name]}, target {target}", runs, keys)
 
 
+def resplit(data, split, seed_rows):
+    """Fresh rows for seed and test. One campaign raises its target from 0.7 to 0.9."""
+    rows = np.random.default_rng(split).permutation(len(data.columns[0]))[: seed_rows + 1000]
+    columns = [column[rows] for column in data.columns]
+    scenario = Scenario.build(*columns, seed_rows, OWN_CROWD[data.name], split)
+    simulation, results = Simulation(scenario, Settings(random_seed=split)), []
+    for target in TARGETS:
+        outcome = simulation.run(Settings(random_seed=split, target_recall=target))
+        recall = outcome.figures(columns[0][seed_rows:])["recall"]
+        low, high = outcome.estimate.interval
+        covered = low <= recall <= high
+        results.append({"recall": recall, "half_width": (high - low) / 2, "covered": covered})
+    return results
+
+
 def resplits(sets, options):
-    """Fresh rows for seed and test each time. One campaign raises its target from 0.7 to 0.9."""
     for name, data in sets.items():
-        results = {target: [] for target in TARGETS}
-        for split in range(options.resplits):
-            rows = np.random.default_rng(split).permutation(len(data.columns[0]))
-            columns = [column[rows[: options.seed_rows + 1000]] for column in data.columns]
-            scenario = Scenario.build(*columns, options.seed_rows, OWN_CROWD[name], split)
-            simulation = Simulation(scenario, Settings(random_seed=split))
-            for target in TARGETS:
-                outcome = simulation.run(Settings(random_seed=split, target_recall=target))
-                recall = outcome.figures(columns[0][options.seed_rows :])["recall"]
-                low, high = outcome.estimate.interval
-                result = {"recall": recall, "half_width": (high - low) / 2}
-                results[target].append({**result, "covered": low <= recall <= high})
-        for target, runs in results.items():
+        results = [resplit(data, split, options.seed_rows) for split in range(options.resplits)]
+        for target, runs in zip(TARGETS, zip(*results, strict=True), strict=True):
             show(f"{name}, target {target}, {len(runs)} re-splits", runs, runs[0])
 
 

@@ -31,13 +31,13 @@ PRICING_SAMPLE = 2000
 FAINT = 0.2  # A candidate that could bring less than this, in slots, is not looked at.
 BLOCK = 16_384  # Candidates at a time: their arrays stay in the processor's cache.
 
-# A majority of three is itself only about 96% right, so the second default is no laxer.
+# Against the truth, the aim is to be as right as a noisy crowd's majority of three.
 PANEL_PRECISION = 0.97
-TRUE_PRECISION = 0.96
+TRUE_PRECISION = 0.955
 
 # Aim a little above each target, so that chance seldom leaves a campaign below it.
 FALSE_SHARE_USED = 0.84
-MOST_RECALL_MARGIN = 0.008
+MOST_RECALL_MARGIN = 0.012
 
 
 @dataclass(frozen=True)
