@@ -71,7 +71,7 @@ class Buyer:
         found, false, missed = (records[n].sum(dtype=float) for n in ("found", "false", "missed"))
         self.now = recall.Totals(len(records), found, false, missed * np.exp(drift))
         self.estimate = recall.overall(self.now, uncertainty, error, model.reference)
-        low, high = recall.overall(self.now, uncertainty, 0.0, model.reference).interval
+        _, low, high = map(float, self.now.recall(uncertainty, 0.0))
         margin = min((high - low) / 8, MOST_RECALL_MARGIN, (1 - settings.target_recall) / 10)
         self.to_find = (settings.target_recall + margin) * (found + self.now.missed) - found
         precision = settings.target_precision or (

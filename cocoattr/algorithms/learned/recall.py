@@ -12,6 +12,9 @@ from cocoattr.algorithms.votes import Array
 
 Z = 1.96
 FEWEST_POSITIVES = 5.0
+# SD, in recall. Held-out objects are asked about much as a campaign's are, but not exactly, and on
+# public data that leaves a bias of up to 0.015 either way.
+CALIBRATION_ERROR = 0.01
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,9 @@ def overall(
     totals: Totals, uncertainty: Uncertainty, drift_error: float, reference: str
 ) -> Estimate:
     recall, low, high = map(float, totals.recall(uncertainty, drift_error))
-    return Estimate(recall, (low, high), totals.precision, reference)
+    below, above = np.hypot([recall - low, high - recall], Z * CALIBRATION_ERROR).tolist()
+    interval = max(recall - below, 0.0), min(recall + above, 1.0)
+    return Estimate(recall, interval, totals.precision, reference)
 
 
 def per_attribute(
