@@ -65,8 +65,8 @@ def worker_model(
     probability = np.mean(
         [_sample(said_yes, said_no, shares, gold, sweeps, rng) for _ in range(chains)], axis=0
     )
-    probability = np.where(shares == 0, np.minimum(probability, 0.5), probability)
-    return _with_rates(probability, said_yes, said_no)
+    capped = np.asarray(np.where(shares == 0, np.minimum(probability, 0.5), probability))
+    return _with_rates(capped, said_yes, said_no)
 
 
 def _ballots(item: NDArray, worker: NDArray, yes: NDArray) -> tuple["csr_array", "csr_array"]:

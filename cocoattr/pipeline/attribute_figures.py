@@ -40,9 +40,8 @@ class Cooccurrence:
 def of(campaign: Campaign) -> dict[int, Summary]:
     """By attribute id."""
     stored = snapshots.LABELS.read(campaign).attributes
-    named = {
-        column: rest for column, *rest in campaign.attributes.values_list("column", "id", "name")
-    }
+    rows = campaign.attributes.values_list("column", "id", "name")
+    named = {column: (pk, name) for column, pk, name in rows}
     report = estimates.report(campaign)
     recalls = report.attributes if report else {}
     found = {}

@@ -67,7 +67,8 @@ def search(
     limit: int = 24,
 ) -> Matches:
     """Objects in order of id, each with its label for `attribute`, or else with its yes labels."""
-    objects = (category or campaign).instances.filter(id__gt=after).order_by("id")
+    among = {"category": category} if category else {"campaign": campaign}
+    objects = Object.objects.filter(id__gt=after, **among).order_by("id")
     edge = objects.values_list("id", flat=True)[WINDOW - 1 : WINDOW].first()
     if edge:
         objects = objects.filter(id__lte=edge)

@@ -21,8 +21,20 @@ from discovery import curation
 
 FIRST_PAGES = timedelta(minutes=1)
 Kind = Literal[
-    *("tick", "job", "recruiting", "payments", "budget_choice", "people", "gold", "words"),
-    *("discovery", "flags", "reports", "photos", "wages", "definitions"),
+    "tick",
+    "job",
+    "recruiting",
+    "payments",
+    "budget_choice",
+    "people",
+    "gold",
+    "words",
+    "discovery",
+    "flags",
+    "reports",
+    "photos",
+    "wages",
+    "definitions",
 ]
 
 

@@ -13,6 +13,7 @@ from cocoattr.marketplaces import budget
 from cocoattr.marketplaces.models import Recruitment
 from cocoattr.pipeline import needs, snapshots
 from cocoattr.pipeline.activity import Activity, Period
+from cocoattr.pipeline.needs import Need, Step
 from cocoattr.pipeline.prospects import Prospects
 from discovery.kind import Comparison
 from economic.estimates import Report
@@ -74,8 +75,8 @@ class Overview:
     costs_basis: str
     recall: Report | None
     notices: list[str]
-    needs: list[needs.Need]
-    checklist: list[needs.Step]
+    needs: list[Need]
+    checklist: list[Step]
     period_minutes: int
     history: list[Period]
 

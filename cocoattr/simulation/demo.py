@@ -139,6 +139,6 @@ def _figures(campaign: Campaign, labeller: Labeller) -> dict[str, Any]:
         "attributes": len(scenes.ATTRIBUTES),
         "seed_objects": int(batch.seed.sum()),
         "slots_per_object": round(economic * campaign.page_size / max((~batch.seed).sum(), 1), 1),
-        "precision": round(quality["precision"], 3),
-        "recall": round(quality["recall"], 3),
+        "precision": round(quality["precision"] or 0, 3),
+        "recall": round(quality["recall"] or 0, 3),
     }
