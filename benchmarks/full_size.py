@@ -62,7 +62,7 @@ class Visitor:
     def __init__(self, site):
         site.call("benchmarks.rig.tasks:write_features")
         for name, arguments in RECOGNITION.items():
-            site.run(name, *arguments)
+            site.run(name, *arguments, timeout=3600)
         cookie, self.addresses = site.call("benchmarks.rig.addresses:prepare")
         [self.work] = site.call("benchmarks.rig.inside:hire", 1)
         self.server = sites.gunicorn(site, "--config", "python:cocoattr.gunicorn")
