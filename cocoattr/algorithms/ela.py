@@ -167,7 +167,7 @@ def _rates(
         for step in steps[rows, :depth].T:
             agreeing &= family.agree[step]
         matching = agreeing & own[rows]
-        untouched = (steps[rows, :depth] < 0).all(axis=1)
+        untouched = np.count_nonzero(steps[rows, :depth] >= 0, axis=1) == 0
         usable = np.flatnonzero((_sizes(matching) >= FEWEST_MATCHES) | untouched)
         within = family.rates(matching[usable])
         fruitful = ((within > 0) & unasked[rows[usable]]).any(axis=1) | untouched[usable]

@@ -146,7 +146,8 @@ class Buyer:
         # A large campaign is priced on a sample of its objects, with pages shrunk to match.
         size = min(max(round(self.size * PRICING_SAMPLE / objects), 1), self.size)
         rows = self.rng.permutation(objects)[: -(-objects * size // self.size)]
-        floor = FAINT / max(self.last_prices) if self.same_aims else FAINT / DEAREST.found
+        warm = self.last_prices if self.same_aims else None
+        floor = FAINT / max(warm or DEAREST)
         promise = self.records["promise"][rows].astype(np.float32)
         row, column = np.nonzero(promise > floor)
         candidates = self.records["candidates"][rows[row], column]
@@ -158,14 +159,13 @@ class Buyer:
 
         def enough(prices: Prices) -> bool:
             _, found, _, slots = totals(prices)
-            return found >= self.to_find or slots * overhead >= (slots_left or np.inf)
+            return bool(found >= self.to_find or slots * overhead >= (slots_left or np.inf))
 
         def precise(prices: Prices) -> bool:
             return bool(self._precise(*totals(prices)[1:3]))
 
         overhead = self.settings.page_size / self.size
-        warm = self.same_aims and self.last_prices
-        found, false = self.last_prices if warm else (20.0, 20.0)
+        found, false = warm or (20.0, 20.0)
         for step in [PRICE_STEP] if warm else [DEAREST.found, 3.0]:
             found = lowest(
                 lambda price, false=false: enough(Prices(price, false)),  # type: ignore[misc]

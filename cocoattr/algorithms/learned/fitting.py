@@ -66,7 +66,7 @@ def refit(
 
 def _sample(objects: Objects, most: int, rng: np.random.Generator) -> Objects:
     """Up to `most` of those with something known, in an order that depends only on their ids."""
-    touched = (objects.decided >= 0).any(axis=1)
+    touched = objects.decided.max(axis=1) >= 0
     touched[objects.votes.object] = True
     rows = np.flatnonzero(touched)
     return objects.take(rng.permutation(rows[np.argsort(objects.ids[rows])])[:most])
