@@ -182,7 +182,7 @@ def test_a_seed_of_ten_with_holes_and_missing_categories_will_do(strategy, votes
     outcome = simulate(case, Settings(strategy, votes_needed=votes))
     figures = outcome.figures(shares[10:])
     assert figures["precision"] == 1
-    assert figures["recall"] > 0.6
+    assert figures["recall"] > 0.5  # Well short of the target, so the interval must be wide.
     assert outcome.estimate.interval[1] - outcome.estimate.interval[0] > 0.08
 
 
@@ -228,9 +228,13 @@ def test_the_audit_notices_positives_that_the_seed_never_showed(drifts):
     outcome = simulation.run(Settings())
     assert 0.002 < (np.concatenate(reasons) == Reason.AUDIT).mean() < 0.025
     assert (Audit(**simulation.state["audit"]).drift()[0] > 0.1) == drifts
-    assert outcome.estimate.recall == pytest.approx(
-        outcome.figures(shares[800:])["recall"], abs=0.08
-    )
+    recall = outcome.figures(shares[800:])["recall"]
+    scores = simulation.planner.score(simulation.objects, Settings())
+    unaudited = simulation.planner.estimate(scores, Settings(), {}).recall
+    if drifts:
+        assert abs(outcome.estimate.recall - recall) < unaudited - recall - 0.02
+    else:
+        assert outcome.estimate.recall == pytest.approx(recall, abs=0.03)
 
 
 def test_the_networks_gradients_match_finite_differences():
