@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/cocoattr demo $(ARGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

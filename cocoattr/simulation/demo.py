@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import count
@@ -104,7 +105,8 @@ def run(
     progress(0.9, "Training classifiers for search")
     training.train(campaign, feature_kind="simple")
     progress(0.95, "Pricing the other strategies")
-    forecast.simulate(campaign)
+    with suppress(forecast.TooLittleSeed):
+        forecast.simulate(campaign)
     snapshots.refresh(campaign)
     return campaign, _figures(campaign, labeller)
 

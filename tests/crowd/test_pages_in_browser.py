@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cocoattr.catalog import vocabulary
-from cocoattr.crowd import tokens
+from cocoattr.crowd import hits, tokens
 from cocoattr.jobs.settling import settle
 from cocoattr.pipeline import lifecycle
 from tests.cast import Person, make_gold
@@ -81,9 +81,10 @@ def test_a_page_cannot_be_submitted_until_each_image_has_loaded_or_is_reported(p
     assert person.worker.reports.get().object_id == broken
 
 
-def test_the_next_pages_images_load_ahead(page, person, monkeypatch):
-    monkeypatch.setattr("cocoattr.crowd.handout.PLENTY", 0)
-    last = person.worker.campaign.hits.order_by("id")[1].slots["object"][-1]
+def test_the_next_pages_images_load_ahead(page, person):
+    lifecycle.configure(person.worker.campaign, grid_objects=1)
+    settle(person.worker.campaign)
+    last = hits.waiting(person.worker.campaign).order_by("id")[1].slots["object"][-1]
     with page.expect_request(f"**/{last}-*/tile"):
         page.goto(person.address)
 
@@ -91,6 +92,7 @@ def test_the_next_pages_images_load_ahead(page, person, monkeypatch):
 def test_the_quiz_explains_mistakes_on_a_tablet(page, person, accessible):
     lifecycle.configure(person.worker.campaign, quiz=True)
     make_gold(person.worker.campaign)
+    settle(person.worker.campaign)
     page.set_viewport_size({"width": 768, "height": 1024})
     page.goto(person.address)
     ready(page)
