@@ -2,7 +2,8 @@
 
 The estimate of recall assumes that new objects resemble the seed. A few slots go to questions
 drawn in proportion to their chance of being a missed positive, those dropped after a no among them.
-If clearly more or fewer come back yes than predicted, the count of misses is corrected.
+If clearly more come back yes than predicted, the count of misses is raised. It is never lowered:
+a run of noes in so small a sample must not end a campaign short of its target.
 """
 
 from __future__ import annotations
@@ -88,5 +89,7 @@ class Audit:
         steady = likelihood[len(DRIFTS) // 2] * (1 - DRIFT_CHANCE) / DRIFT_CHANCE
         weight = max((drifted.sum() - steady) / (drifted.sum() + steady), 0.0)
         mean = np.average(DRIFTS, weights=drifted)
+        if mean <= 0:
+            return 0.0, 0.0
         spread = np.average((DRIFTS - weight * mean) ** 2, weights=drifted) ** 0.5
         return float(weight * mean), float(weight * spread)
