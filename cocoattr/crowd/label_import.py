@@ -167,7 +167,7 @@ def _add_the_rest(campaign: Campaign, table: LabelTable, name: str, object_ids: 
     rows = [r for r in np.flatnonzero(object_ids == 0) if table.categories[r] or not has_photos]
     if len(rows) == 0 and not object_ids.any():
         raise UserError(f"{name}: none of its annotation ids is in the campaign.")
-    for row in rows.tolist():
+    for row in map(int, rows):
         if len(table.ids[row]) > 100:
             raise _error(table, name, row, "is over 100 characters long.")
     pairs = dict.fromkeys(zip(table.categories, table.supercategories, strict=True))
