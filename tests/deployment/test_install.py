@@ -38,7 +38,7 @@ def test_the_demo_runs_from_a_clean_install(tmp_path, source):
         wait_for(lambda: "{" in demo.log.read_text() or demo.poll() is not None, "the demo", 400)
         assert answers(health), demo.log.read_text()
         printed = json.loads(demo.log.read_text().splitlines()[-1])
-        page = httpx.post(printed["worker_link"], follow_redirects=True, trust_env=False)
+        page = httpx.get(printed["worker_link"], follow_redirects=True, trust_env=False)
         assert "/static/crowd/page.js" in page.text
         for asset in ("static/crowd/page.js", "static/unfold/css/styles.css", "admin/login/"):
             assert answers(f"http://127.0.0.1:{port}/{asset}")
