@@ -38,13 +38,8 @@ NEARLY = 0.9
 
 
 def pending_slots(campaign: Campaign) -> Array:
-    """The slots of all unfinished HITs, spare gold included.
-
-    One statement, so that a place moving between the two tables cannot be missed in both.
-    """
-    pages = hits.waiting(campaign, KIND).values_list("packed_slots")
-    pages = pages.union(hits.out(campaign, KIND).values_list("hit__packed_slots"), all=True)
-    return slots.unpack(b"".join(page for (page,) in pages))
+    """The slots of all unfinished economic HITs, spare gold included."""
+    return hits.pending_slots(campaign, KIND)
 
 
 def make(

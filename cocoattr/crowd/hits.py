@@ -63,14 +63,22 @@ def unfinished(campaign: Campaign, *names: str) -> bool:
     return bool(places.union(out(campaign, *names).values("id"), all=True)[:1])
 
 
+def pending_slots(campaign: Campaign, *names: str) -> Array:
+    """The slots of all unfinished HITs of these kinds.
+
+    One statement, so that a place moving between the two tables cannot be missed in both.
+    """
+    pages = waiting(campaign, *names).values_list("packed_slots")
+    pages = pages.union(out(campaign, *names).values_list("hit__packed_slots"), all=True)
+    return unpack(b"".join(page for (page,) in pages))
+
+
 def busy_objects(campaign: Campaign, *names: str) -> Array:
     """Ids of the objects with a question on an unfinished HIT of these kinds.
 
     Call it before reading their sheets: an object that is not busy then has all its votes in.
     """
-    pages = waiting(campaign, *names).values_list("packed_slots")
-    pages = pages.union(out(campaign, *names).values_list("hit__packed_slots"), all=True)
-    return np.unique(unpack(b"".join(page for (page,) in pages))["object"])
+    return np.unique(pending_slots(campaign, *names)["object"])
 
 
 def withdraw(campaign: Campaign, *names: str) -> None:
