@@ -1,6 +1,5 @@
 """The worker's pages. They may run in another site's frame, so they rely on tokens alone."""
 
-from collections.abc import Callable
 from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
@@ -8,43 +7,33 @@ from urllib.parse import urlencode
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.views.decorators.clickjacking import xframe_options_exempt
-from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog import crops
 from cocoattr.crowd import handout, kinds, notices, rate, submissions, tokens
+from cocoattr.crowd.framing import View, framed
 from cocoattr.crowd.models import Assignment
 
-View = Callable[..., HttpResponse]
-
-POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'"
 LONGEST_DRAFT = 20_000
 
 
-def worker_view(view: View) -> View:
+def sitting_view(view: View) -> View:
     """Swap the token for its sitting's id, and turn a mistake into a message for the page."""
 
-    @csrf_exempt
-    @xframe_options_exempt
     @wraps(view)
     def checked(request: HttpRequest, token: str, **arguments: Any) -> HttpResponse:
         sitting_id = tokens.open_sitting(token)
         try:
             if sitting_id is None:
-                response = _refuse(request, notices.BAD_LINK, 403)
-            elif rate.exceeded(sitting_id):
-                response = _refuse(request, notices.TOO_FAST, 429)
-            else:
-                response = view(request, token, sitting_id, **arguments)
+                return _refuse(request, notices.BAD_LINK, 403)
+            if rate.exceeded(sitting_id):
+                return _refuse(request, notices.TOO_FAST, 429)
+            return view(request, token, sitting_id, **arguments)
         except UserError as error:
-            response = JsonResponse({"error": str(error)}, status=400)
-        response["Cache-Control"] = "no-store"
-        response["Content-Security-Policy"] = POLICY
-        return response
+            return JsonResponse({"error": str(error)}, status=400)
 
-    return checked
+    return framed(checked)
 
 
 def _refuse(request: HttpRequest, notice: notices.Notice, status: int) -> HttpResponse:
@@ -54,7 +43,7 @@ def _refuse(request: HttpRequest, notice: notices.Notice, status: int) -> HttpRe
 
 
 @require_GET
-@worker_view
+@sitting_view
 def work(request: HttpRequest, token: str, sitting_id: int) -> HttpResponse:
     sitting, assignment = handout.current(sitting_id)
     if sitting.ended and sitting.hand_back:
@@ -69,7 +58,7 @@ def work(request: HttpRequest, token: str, sitting_id: int) -> HttpResponse:
 
 
 @require_POST
-@worker_view
+@sitting_view
 def submit(request: HttpRequest, token: str, sitting_id: int, assignment_id: int) -> HttpResponse:
     assignment = submissions.submit(sitting_id, assignment_id, dict(request.POST.lists()))
     if assignment.passed is not None:
@@ -79,7 +68,7 @@ def submit(request: HttpRequest, token: str, sitting_id: int, assignment_id: int
 
 
 @require_POST
-@worker_view
+@sitting_view
 def draft(request: HttpRequest, token: str, sitting_id: int, assignment_id: int) -> HttpResponse:
     text = urlencode(list(request.POST.lists()), doseq=True)
     if len(text) > LONGEST_DRAFT:
@@ -89,7 +78,7 @@ def draft(request: HttpRequest, token: str, sitting_id: int, assignment_id: int)
 
 
 @require_POST
-@worker_view
+@sitting_view
 def ahead(request: HttpRequest, token: str, sitting_id: int) -> HttpResponse:
     assignment = handout.hold_next(sitting_id)
     if assignment is None:
@@ -101,7 +90,7 @@ def ahead(request: HttpRequest, token: str, sitting_id: int) -> HttpResponse:
 
 
 @require_GET
-@worker_view
+@sitting_view
 def result(request: HttpRequest, token: str, sitting_id: int, assignment_id: int) -> HttpResponse:
     graded = Assignment.objects.filter(sitting=sitting_id, passed__isnull=False)
     assignment = get_object_or_404(graded, pk=assignment_id)

@@ -1,46 +1,39 @@
 """Workers' first and last pages. They may run in a marketplace's frame, so they use no cookies."""
 
-from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from django.core import signing
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.clickjacking import xframe_options_exempt
-from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_http_methods
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog import crops
 from cocoattr.crowd import tokens
+from cocoattr.crowd.framing import View, framed
 from cocoattr.marketplaces import arrivals, launching, team
 from cocoattr.marketplaces.errors import MarketplaceError
 from cocoattr.marketplaces.models import Batch
 
-View = Callable[..., HttpResponse]
 
+def doorway_view(view: View) -> View:
+    """Turn a refusal, or a marketplace that does not answer, into a page that says so."""
 
-def worker_view(view: View) -> View:
-    @csrf_exempt
-    @xframe_options_exempt
     @wraps(view)
     def explained(request: HttpRequest, **arguments: Any) -> HttpResponse:
         try:
-            response = view(request, **arguments)
+            return view(request, **arguments)
         except UserError as error:
-            response = render(request, "marketplaces/refused.html", {"text": error}, status=403)
+            return render(request, "marketplaces/refused.html", {"text": error}, status=403)
         except MarketplaceError:
-            response = render(request, "marketplaces/unchecked.html", status=503)
-        response["Cache-Control"] = "no-store"
-        response["Content-Security-Policy"] = "default-src 'self'; base-uri 'none'"
-        return response
+            return render(request, "marketplaces/unchecked.html", status=503)
 
-    return explained
+    return framed(explained, posts_elsewhere=True)  # The last page posts to MTurk.
 
 
 @require_http_methods(["GET", "POST"])
-@worker_view
+@doorway_view
 def arrive(request: HttpRequest, key: str) -> HttpResponse:
     batch = Batch.objects.select_related("campaign").filter(key=key).first()
     if batch is None:
@@ -64,7 +57,7 @@ def arrive(request: HttpRequest, key: str) -> HttpResponse:
 
 
 @require_GET
-@worker_view
+@doorway_view
 def hand_back(request: HttpRequest, token: str) -> HttpResponse:
     visit = arrivals.finished_visit(token)
     adapter = arrivals.adapter_for(visit.batch)
@@ -74,7 +67,7 @@ def hand_back(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @require_GET
-@worker_view
+@doorway_view
 def team_member(request: HttpRequest, token: str) -> HttpResponse:
     return redirect(tokens.work_url(team.arrive(token)))
 
