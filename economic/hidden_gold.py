@@ -13,8 +13,8 @@ from cocoattr.algorithms.votes import ANONYMOUS, NO, UNASKED, YES, Array
 from cocoattr.base import prepared
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import sheets
-from cocoattr.crowd.models import Gold, Worker
-from cocoattr.crowd.slots import Why
+from cocoattr.crowd.models import Assignment, Gold, Hit, Worker
+from cocoattr.crowd.slots import Why, unpack
 from economic.models import Record, Shown
 
 MOST_VOTERS = 5
@@ -134,11 +134,29 @@ def _evidence(worker_id: int) -> QuerySet:
     return Record.objects.filter(worker=worker_id).values_list("evidence")
 
 
-def mix(worker: Worker, slots: Array, shared_by: int, page_size: int) -> Array:
+@prepared.query
+def _turns(hit_id: int) -> QuerySet:
+    return Assignment.objects.filter(hit=hit_id).values_list("worker_id", "packed_slots")
+
+
+def _earlier_copy(worker: Worker, hit: Hit, slots: Array) -> Array | None:
+    """The page that the worker had and abandoned, as far as it is still in `slots`."""
+    for worker_id, packed in _turns(hit.pk):
+        if worker_id == worker.pk:
+            page = unpack(packed)
+            page = page[np.isin(page["object"], slots["object"])]
+            if (page["why"] != Why.GOLD).any():
+                return page
+    return None
+
+
+def mix(worker: Worker, hit: Hit, slots: Array) -> Array:
     """One worker's copy of a page, shuffled, from the slots that they have not voted on.
 
+    Gold is never what is new on a page that the worker otherwise knows, which would give it away.
     The caller holds the worker's lock.
     """
+    page_size = hit.campaign.page_size
     rng, column = np.random.default_rng(), int(slots["attribute"][0])
     if worker.campaign.simulated:
         rng = np.random.default_rng([worker.campaign.random_seed, worker.pages, column])
@@ -147,14 +165,16 @@ def mix(worker: Worker, slots: Array, shared_by: int, page_size: int) -> Array:
     [shown] = _shown(worker.pk, column) or [Shown(worker=worker, column=column)]
     had = np.frombuffer(shown.object_ids, "<i8")
     if len(had):
-        spares = spares[~np.isin(spares["object"], had)]
+        seen = np.isin(spares["object"], had)
+        if seen.any() and (earlier := _earlier_copy(worker, hit, slots)) is not None:
+            return earlier
         fresh = real[~np.isin(real["object"], had)]
         # A gold answer is no vote. If only such questions are left, someone must still give one.
-        real = fresh if len(fresh) else real
+        real, spares = (fresh, spares[~seen]) if len(fresh) else (real, spares[:0])
     if len(spares):
         record = _evidence(worker.pk)
         counts = np.array(record[0][0]) if record else np.zeros((2, 2))
-        page = Page(column, real["object"], shared_by, real["why"])
+        page = Page(column, real["object"], hit.payload["workers"], real["why"])
         wanted = gold.gold_slots(counts, page, Settings(page_size=page_size))
         spares = spares[gold.draw_gold(spares["expected"], np.ones(len(spares), bool), wanted, rng)]
     if len(spares):

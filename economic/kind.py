@@ -41,7 +41,7 @@ class Tiles(kinds.Kind):
         slots = pages.unanswered_by(worker, hit, slots)
         if not len(slots):
             return slots
-        return hidden_gold.mix(worker, slots, hit.payload["workers"], hit.campaign.page_size)
+        return hidden_gold.mix(worker, hit, slots)
 
     def compose(self, worker: Worker) -> Hit | None:
         return pages.compose(worker)
