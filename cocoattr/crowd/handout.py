@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from cocoattr.base import prepared
 from cocoattr.catalog.models import Campaign
-from cocoattr.crowd import hits, kinds, pace, sittings
+from cocoattr.crowd import hits, hours, kinds, pace, sittings
 from cocoattr.crowd.models import Assignment, Hit, Sitting, Worker
 
 # A page is held ahead only while this many more wait, so that nobody idles because of it.
@@ -53,6 +53,7 @@ def hold_next(sitting_id: int) -> Assignment | None:
         _reason_to_end(sitting)
         or worker.campaign.state != Campaign.State.RUNNING
         or not _plenty(worker.campaign_id)
+        or not hours.allow_a_page(worker.campaign)
     ):
         return None
     assignment = _from_pool(sitting, _kinds_for(worker))
@@ -160,6 +161,8 @@ def _kinds_for(worker: Worker) -> list[str]:
 
 def _next(sitting: Sitting) -> Assignment | None:
     worker = sitting.worker
+    if not hours.allow_a_page(worker.campaign):
+        return None
     names = _kinds_for(worker)
     if assignment := _from_pool(sitting, names):
         return assignment

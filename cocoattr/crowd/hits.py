@@ -115,13 +115,20 @@ def _claim(campaign_id: int, mark: str, after: int, *, names: tuple[str, ...]) -
 class OpenWork:
     assignments: int
     seconds: float
+    each: float  # Nobody answers a question twice, so one person can do only this many seconds.
+    longest_page: float
 
 
-def open_work(campaign: Campaign) -> OpenWork:
-    """Free places in the pool, and how long they should take."""
-    places = dict(waiting(campaign).values_list("kind").annotate(Sum("places")).order_by())
-    seconds = sum(count * pace.seconds(campaign, kind) for kind, count in places.items())
-    return OpenWork(sum(places.values()), seconds)
+def open_work(campaign: Campaign, *names: str) -> OpenWork:
+    """Free places on HITs of these kinds, or of any, and how long they should take."""
+    by_kind = waiting(campaign, *names).values_list("kind").annotate(Count("id"), Sum("places"))
+    rows = [(pace.seconds(campaign, kind), pages, places) for kind, pages, places in by_kind]
+    return OpenWork(
+        assignments=sum(places for _, _, places in rows),
+        seconds=sum(seconds * places for seconds, _, places in rows),
+        each=sum(seconds * pages for seconds, pages, _ in rows),
+        longest_page=max((seconds for seconds, _, _ in rows), default=0),
+    )
 
 
 def team(campaign: Campaign) -> list[Worker]:

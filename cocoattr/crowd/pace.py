@@ -10,6 +10,8 @@ from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import kinds
 from cocoattr.crowd.models import Assignment, Worker
 
+# A longer silence than this on one page is a break, not work.
+LONGEST_PAUSE = 300
 RECENT_PAGES = 200
 FEWEST_PAGES = 10
 # A median of so many pages moves slowly, so each process keeps it for this many seconds.

@@ -8,11 +8,9 @@ from django.utils import timezone
 
 from cocoattr.base import prepared
 from cocoattr.base.errors import UserError
-from cocoattr.crowd import counting, handout, kinds, sittings, workers
+from cocoattr.crowd import counting, handout, kinds, pace, sittings, workers
 from cocoattr.crowd.models import Assignment, Report, Sitting, Worker
 
-# A longer silence than this on one page is a break, not work.
-LONGEST_PAUSE = 300
 MOST_REPORTS = 10
 LONGEST_COMMENT = 2000
 
@@ -61,6 +59,9 @@ def submit(
     late = assignment.state != Assignment.State.OPEN
     if needless or (late and not sittings.retake_place(assignment, worker)):
         assignment.state = Assignment.State.SURPLUS
+        if sitting.status == Sitting.Status.CONFIRMED:  # It gives no votes, but its time is paid.
+            worker.seconds += assignment.seconds
+            prepared.save(worker, "seconds")
     elif sitting.status == Sitting.Status.CONFIRMED:
         counting.count(assignment, worker)
         prepared.save(worker, *workers.TOTALS)
@@ -98,7 +99,8 @@ def _find(sitting: Sitting, assignment_id: int) -> Assignment:
 
 def _clock(assignment: Assignment) -> None:
     now = timezone.now()
-    assignment.seconds += min((now - (assignment.touched or now)).total_seconds(), LONGEST_PAUSE)
+    silence = (now - (assignment.touched or now)).total_seconds()
+    assignment.seconds += min(silence, pace.LONGEST_PAUSE)
     assignment.touched = now
 
 

@@ -108,7 +108,7 @@ def _settle_failed_quiz(adapter: PaidAdapter, visit: Visit) -> None:
     if visit.asked_to_return is None and visit.state == Visit.State.HERE:
         quiz = owing.quiz_pay(adapter, visit)
         room = budget.room(recruitment)
-        visit.asked_to_return = bool(quiz and quiz.cents + quiz.fee_cents <= room.available)
+        visit.asked_to_return = bool(quiz and quiz.cost <= room.for_places)
         visit.save(update_fields=["asked_to_return"])
         if quiz and visit.asked_to_return:
             quiz.save()

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from django.utils import timezone
 
-from cocoattr.marketplaces import attempts, collecting, groups, ledger, money, recruiting
+from cocoattr.marketplaces import attempts, collecting, fees, groups, ledger, money, recruiting
 from cocoattr.marketplaces.adapters.base import Group, Listing, PaidAdapter, Shown, Status
 from cocoattr.marketplaces.errors import Missing, Refused
-from cocoattr.marketplaces.models import UNSETTLED, Batch, Payment
+from cocoattr.marketplaces.models import UNSETTLED, Batch, Payment, Visit
 
 STILL_OPEN = {"wanted": Batch.Wanted.OPEN}
 
@@ -86,7 +86,7 @@ def steer(adapter: PaidAdapter, batch: Batch, listing: Listing | None) -> None:
 
 
 def _check_funds(adapter: PaidAdapter, batch: Batch, places: int) -> None:
-    account, cost = adapter.account(), places * (batch.cents + batch.fee_cents)
+    account, cost = adapter.account(), places * batch.cost
     if account.currency != batch.currency:
         raise Refused(f"The {adapter.name} account is in {account.currency}, not {batch.currency}.")
     if account.balance is not None and account.balance < cost:
@@ -129,7 +129,7 @@ def _quote(adapter: PaidAdapter, batch: Batch) -> None:
     fee = adapter.fee(batch.cents)
     if fee > batch.fee_cents:
         # The budget was asked for less, so the places are planned again at the new rate.
-        recruiting.fees_rose(batch, fee / batch.cents)
+        fees.rose(adapter, max(fee / batch.cents, adapter.quote_fee_rate()))
         raise Refused(f"{adapter.name} has raised its fees.")
     batch.fee_cents = fee
     attempts.row_of(batch).update(fee_cents=fee)
@@ -141,7 +141,7 @@ def settle(adapter: PaidAdapter, batch: Batch) -> None:
     if (
         waiting.filter(carrier__batch=batch).exists()
         or batch.visits.filter(state="here").exists()  # not yet known to have left
-        or collecting.awaited(batch.campaign).filter(batch=batch).exists()
+        or Visit.awaited(batch.campaign).filter(batch=batch).exists()
     ):
         return
     if totals := adapter.charged(batch):

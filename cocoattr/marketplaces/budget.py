@@ -1,8 +1,11 @@
 """The hard budget: spent, plus promised, plus places on offer, never passes it.
 
-Whoever adds to any of the three holds `Recruitment.lock` and asks `room` first.
+Whoever adds to any of the three holds `Recruitment.lock` and asks `room` first. A team has no
+places or payments: `crowd.hours` keeps it to its budget.
 """
 
+import math
+from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -11,11 +14,13 @@ from django.db.models import Count, F, Q, Sum
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
-from cocoattr.marketplaces import ledger, money, pay
-from cocoattr.marketplaces.models import PROMISED, Batch, Payment, Recruitment
+from cocoattr.crowd import hours
+from cocoattr.marketplaces import adapters, ledger, money, pay
+from cocoattr.marketplaces.models import UNSETTLED, Batch, Payment, Recruitment, Visit
 
 COST = Sum(F("cents") + F("fee_cents"), default=0)
 FROM_THE_RESERVE = (Payment.Purpose.TOP_UP, Payment.Purpose.COMPENSATION)
+team_hours, hours_worked = hours.budgeted, hours.worked
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,24 @@ class Room:
 
     budget: int
     spent: int
-    promised: int  # payments not yet confirmed, and places that someone may still take
+    promised: int  # payments not yet confirmed, and places that may yet have to be paid
     reserve_due: int
     held: int  # owed, but waiting for room
+    fee_headroom: float
 
     @property
     def left(self) -> int:
-        """What a top-up or compensation may use."""
         return self.budget - self.spent - self.promised
+
+    @property
+    def headroom(self) -> int:
+        """Kept for a rise in the fees on what is promised."""
+        return math.ceil(self.promised * self.fee_headroom)
+
+    @property
+    def spare(self) -> int:
+        """What a top-up or compensation may use."""
+        return self.left - self.headroom
 
     @property
     def reserve(self) -> int:
@@ -39,8 +54,13 @@ class Room:
 
     @property
     def available(self) -> int:
-        """What new places may use."""
+        """What is still to be spent on new places."""
         return max(0, self.left - self.reserve - self.held)
+
+    @property
+    def for_places(self) -> int:
+        """How much of that may be promised at once, since new places need headroom too."""
+        return max(0, min(self.available, int((self.spare - self.held) / (1 + self.fee_headroom))))
 
 
 @dataclass(frozen=True)
@@ -55,14 +75,28 @@ class Position:
     budget_hours: Decimal | None
 
 
-def _in_places(campaign: Campaign) -> int:
+def _unpaid_places(campaign: Campaign, *, released: bool) -> dict[Batch, int]:
     # A place that has become a payment is counted with the payments.
-    became = Q(visits__payments__purpose="reward", visits__payments__state__in=(*PROMISED, "paid"))
-    live = Batch.objects.filter(campaign=campaign, settled=False, released=False)
-    return sum(
-        max(0, batch.places - batch.paying) * batch.place_cost
-        for batch in live.annotate(paying=Count("visits__payments", filter=became))
-    )
+    became = Q(visits__payments__purpose="reward", visits__payments__state__in=(*UNSETTLED, "paid"))
+    batches = campaign.batches.filter(settled=False, released=released)
+    paying = batches.annotate(paying=Count("visits__payments", filter=became))
+    return {batch: max(0, batch.places - batch.paying) for batch in paying}
+
+
+def _in_places(campaign: Campaign) -> int:
+    live = _unpaid_places(campaign, released=False)
+    return sum(places * batch.place_cost for batch, places in live.items())
+
+
+def _in_late_news(recruitment: Recruitment) -> int:
+    """Places in batches that are over, kept for visitors whose submission may yet show."""
+    if not (over := _unpaid_places(recruitment.campaign, released=True)):
+        return 0
+    here = Visit.objects.filter(batch__in=over, state=Visit.State.HERE)
+    late = Counter(visit.batch_id for visit in (*here, *Visit.awaited(recruitment.campaign)))
+    costs = [b.place_cost for b, places in over.items() for _ in range(min(places, late[b.pk]))]
+    # Anyone can make up MTurk visits, and they must not tie up the whole budget.
+    return sum(sorted(costs, reverse=True)[: recruitment.open_places])
 
 
 def room(recruitment: Recruitment) -> Room:
@@ -70,34 +104,23 @@ def room(recruitment: Recruitment) -> Room:
     campaign = recruitment.campaign
     budget = money.to_cents(campaign.budget or Decimal(0))
     payments = campaign.payments.order_by()
-    owed = dict(
-        payments.filter(state__in=(*PROMISED, "held")).values_list("state").annotate(cost=COST)
-    )
+    owed = dict(payments.filter(state__in=UNSETTLED).values_list("state").annotate(cost=COST))
     held = owed.pop("held", 0)
     extras = payments.filter(purpose__in=FROM_THE_RESERVE).aggregate(cost=COST)["cost"]
     return Room(
         budget=budget,
         spent=ledger.spent(campaign),
-        promised=sum(owed.values()) + _in_places(campaign),
+        promised=sum(owed.values()) + _in_places(campaign) + _in_late_news(recruitment),
         reserve_due=int(budget * recruitment.reserve_share) - extras,
         held=held,
+        fee_headroom=adapters.of(recruitment).fee_headroom,
     )
 
 
-def hours_worked(campaign: Campaign) -> float:
-    return campaign.workers.aggregate(total=Sum("seconds", default=0.0))["total"] / 3600
-
-
-def team_hours(campaign: Campaign) -> float | None:
-    """The hours that a team's budget allows, whether it was given in hours or in money."""
-    limits = [campaign.budget_hours, campaign.budget and campaign.budget / campaign.hourly_wage]
-    return min((float(limit) for limit in limits if limit), default=None)
-
-
 def position(campaign: Campaign) -> Position:
-    hours, nothing = hours_worked(campaign), money.amount(0)
+    worked, nothing = hours.worked(campaign), money.amount(0)
     if campaign.marketplace == Campaign.Marketplace.TEAM:
-        spent = money.amount(round(float(campaign.hourly_wage) * hours * 100))
+        spent = money.amount(round(float(campaign.hourly_wage) * worked * 100))
         left = campaign.budget and max(nothing, campaign.budget - spent)
         amounts = (spent, nothing, nothing, left)
     else:
@@ -110,14 +133,13 @@ def position(campaign: Campaign) -> Position:
             money.amount(now.reserve),
             campaign.budget and money.amount(now.available),
         )
-    return Position(campaign.currency, campaign.budget, *amounts, hours, campaign.budget_hours)
+    return Position(campaign.currency, campaign.budget, *amounts, worked, campaign.budget_hours)
 
 
 def seconds_left(campaign: Campaign) -> float | None:
     """Expected seconds of work that the rest of the budget buys. None without a budget."""
     if campaign.marketplace == Campaign.Marketplace.TEAM:
-        hours = team_hours(campaign)
-        return hours and max(0, hours - hours_worked(campaign)) * 3600
+        return hours.seconds_left(campaign)
     if campaign.budget is None:
         return None
     now = room(Recruitment.of(campaign))
@@ -134,7 +156,7 @@ def allow(campaign: Campaign, amount: Decimal | None) -> None:
     if amount is None:
         raise UserError("A campaign that pays its workers must have a budget.")
     now = room(recruitment)
-    if amount < (least := money.amount(now.spent + now.promised)):
+    if amount < (least := money.amount(now.spent + now.promised + now.headroom)):
         raise UserError(
             f"The budget cannot be less than {least} {campaign.currency}, which is spent or "
             "promised. Stop recruiting to free the places that nobody has taken."

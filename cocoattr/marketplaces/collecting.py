@@ -3,10 +3,9 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 from django.utils import timezone
 
-from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import sittings, workers
 from cocoattr.crowd.models import Assignment, Sitting
 from cocoattr.marketplaces import ledger, owing
@@ -18,7 +17,6 @@ COUNTER_LAG = timedelta(seconds=60)
 SILENCE = timedelta(minutes=2)
 # Longer than this off the pages is a break, not reading.
 LONGEST_READING = 120
-LATE_NEWS = timedelta(days=1)
 
 
 def take_in(adapter: PaidAdapter, batch: Batch, listing: Listing, began: datetime) -> None:
@@ -52,16 +50,6 @@ def take_in(adapter: PaidAdapter, batch: Batch, listing: Listing, began: datetim
     batch.shown, batch.taken, batch.working = listing.shown, listing.taken, listing.working
     batch.looked = began
     batch.save(update_fields=["shown", "taken", "working", "looked"])
-
-
-def awaited(campaign: Campaign) -> QuerySet[Visit]:
-    """Visits that were finished here and given up for lost, whose submission may yet show."""
-    lost = Visit.objects.filter(
-        batch__in=campaign.batches.filter(settled=False),
-        state=Visit.State.LEFT,
-        sitting__ended__gt=timezone.now() - LATE_NEWS,
-    )
-    return lost.exclude(sitting__end=Sitting.End.EXPIRED).exclude(asked_to_return=True)
 
 
 def _submitted(

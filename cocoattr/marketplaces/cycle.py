@@ -15,7 +15,7 @@ from cocoattr.catalog.models import Campaign
 from cocoattr.marketplaces import (
     adapters,
     batches,
-    collecting,
+    fees,
     groups,
     pay,
     paying,
@@ -24,7 +24,7 @@ from cocoattr.marketplaces import (
 )
 from cocoattr.marketplaces.adapters.base import Listing, PaidAdapter, Shown
 from cocoattr.marketplaces.errors import MarketplaceError
-from cocoattr.marketplaces.models import Batch, Payment, Recruitment
+from cocoattr.marketplaces.models import Batch, Payment, Recruitment, Visit
 
 Row = TypeVar("Row")
 
@@ -61,7 +61,7 @@ class Round:
     def collect(self) -> None:
         reviewing = self.campaign.payments.filter(state=Payment.State.REVIEW)
         slow = set(reviewing.values_list("visit__batch", flat=True))
-        slow.update(collecting.awaited(self.campaign).values_list("batch", flat=True))
+        slow.update(Visit.awaited(self.campaign).values_list("batch", flat=True))
         lately = timezone.now() - SLOW_LOOK
         for batch in self.patiently(self.unsettled()):
             if batch.released and batch.pk in slow and batch.looked and batch.looked > lately:
@@ -71,6 +71,11 @@ class Round:
                 if batch.invitee_id and listing and listing.shown != Shown.OPEN:
                     Batch.objects.filter(pk=batch.pk).update(wanted=Batch.Wanted.CLOSED)
 
+    def check_fees(self) -> None:
+        if self.listings or paying.due(self.campaign):
+            with self.step():
+                fees.check(self.adapter)
+
     def steer(self) -> None:
         # Closing comes first: it is urgent, and it frees the funds that opening needs.
         unsettled = sorted(self.unsettled(), key=lambda batch: batch.wanted == Batch.Wanted.OPEN)
@@ -79,7 +84,7 @@ class Round:
                 batches.steer(self.adapter, batch, self.listings.get(batch.pk))
 
     def pay(self) -> None:
-        paying.release_held(self.campaign)
+        paying.fit_to_budget(self.campaign)
         for payment in self.patiently(paying.due(self.campaign)):
             with self.step():
                 paying.send(self.adapter, payment)
@@ -104,6 +109,7 @@ def run(campaign: Campaign) -> None:
         return
     turn = Round(adapters.paid(recruitment))
     turn.collect()
+    turn.check_fees()
     # Before places open, so that they are not taken by someone with nothing left to do.
     turn.tell_groups()
     recruiting.plan(recruitment.campaign)

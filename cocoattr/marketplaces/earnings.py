@@ -105,7 +105,7 @@ def top_up(campaign: Campaign, user: Any = None) -> Decimal:
     with transaction.atomic():
         recruitment = Recruitment.lock(campaign)
         now, room = report(recruitment.campaign), budget.room(recruitment)
-        left = max(0, room.left - room.held)  # Those still unpaid come first.
+        left = max(0, room.spare - room.held)  # Those still unpaid come first.
         if not now.shortfall:
             return now.shortfall
         if money.to_cents(now.top_up_cost) > left:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from cocoattr.base.errors import UserError
 from cocoattr.catalog import crops
 from cocoattr.catalog.models import Campaign, Object
-from cocoattr.marketplaces import adapters, money, pay
+from cocoattr.marketplaces import adapters, budget, money, pay
 from cocoattr.marketplaces.adapters.base import Account
 from cocoattr.marketplaces.errors import MarketplaceError
 from cocoattr.marketplaces.models import Recruitment
@@ -83,10 +83,10 @@ def _review(recruitment: Recruitment) -> tuple[Review, Account | None]:
 
 def _size_the_pilot(recruitment: Recruitment, found: Review) -> None:
     place = money.amount(pay.new_batch(recruitment, recruitment.sitting_minutes).place_cost)
-    budget = found.budget or Decimal(0)
-    found.pilot_places = max(1, min(recruitment.pilot_places, int(budget * PILOT_SHARE / place)))
+    affordable = int((found.budget or 0) * PILOT_SHARE / place)
+    found.pilot_places = max(1, min(recruitment.pilot_places, affordable))
     found.pilot_cost = found.pilot_places * place
-    if place > float(budget) * (1 - recruitment.reserve_share):
+    if place > money.amount(budget.room(recruitment).for_places):
         found.problems.append(
             f"One visit can cost {place} {found.currency} with fees and the quiz, which the budget "
             "does not cover. Raise the budget, or shorten the visits."
@@ -150,6 +150,6 @@ def confirm(campaign: Campaign, user: Any = None, *, real_money: bool = False) -
             locked.phase = Recruitment.Phase.PILOT if endpoint.url else Recruitment.Phase.OPEN
             locked.save()
             if endpoint.url:
-                budget = f"{campaign.budget} {campaign.currency}"
-                campaign.log(f"Confirmed {found.marketplace} at {endpoint}, up to {budget}", user)
+                limit = f"{campaign.budget} {campaign.currency}"
+                campaign.log(f"Confirmed {found.marketplace} at {endpoint}, up to {limit}", user)
     return locked

@@ -4,6 +4,7 @@ A row is written before the call that it leads to, so a crash leaves an intent t
 """
 
 import secrets
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -21,6 +22,8 @@ CONSENT = (
     "We keep your answers, how long they took, and your marketplace id, which we use to pay you. "
     "Answers may be published for research, without that id. You may stop at any time."
 )
+# How long a submission is waited for after its visit was finished here.
+LATE_NEWS = timedelta(days=1)
 
 
 def new_key() -> str:
@@ -146,6 +149,10 @@ class Priced(models.Model):
         abstract = True
 
     @property
+    def cost(self) -> int:
+        return self.cents + self.fee_cents
+
+    @property
     def amount(self) -> Decimal:
         return money.amount(self.cents)
 
@@ -216,7 +223,7 @@ class Batch(Intent):
 
     @property
     def place_cost(self) -> int:
-        return self.cents + self.fee_cents + self.quiz_reserve
+        return self.cost + self.quiz_reserve
 
     @property
     def time_limit(self) -> int:
@@ -256,6 +263,16 @@ class Visit(models.Model):
                 name="one_visit",
             )
         ]
+
+    @classmethod
+    def awaited(cls, campaign: Campaign) -> models.QuerySet["Visit"]:
+        """Visits that were finished here and given up for lost, whose submission may yet show."""
+        lost = cls.objects.filter(
+            batch__in=campaign.batches.filter(settled=False),
+            state=cls.State.LEFT,
+            sitting__ended__gt=timezone.now() - LATE_NEWS,
+        )
+        return lost.exclude(sitting__end=Sitting.End.EXPIRED).exclude(asked_to_return=True)
 
 
 class Payment(Intent):
@@ -313,9 +330,8 @@ class Payment(Intent):
         return ("pay", "refuse") if self.state == self.State.REVIEW else ()
 
 
-# States in which a payment's money is set aside, and those in which it is still to be settled.
-PROMISED = ("due", "sending", "unknown", "review", "refusing")
-UNSETTLED = (*PROMISED, "held")
+# States in which a payment is still to be settled. In all but the last, its money is set aside.
+UNSETTLED = ("due", "sending", "unknown", "review", "refusing", "held")
 
 
 def _append_only(*args: Any, **kwargs: Any) -> NoReturn:

@@ -64,7 +64,7 @@ def payment(adapter: Adapter, visit: Visit, purpose: str, cents: int, **fields: 
 
 
 def reward(adapter: PaidAdapter, visit: Visit) -> Payment:
-    """Turn a submitted visit's place into payments. The place had set the money aside."""
+    """Turn a submitted visit's place, which set the money aside, into payments."""
     if known := visit.payments.filter(purpose=Payment.Purpose.REWARD).first():
         return known
     batch, sitting = visit.batch, visit.sitting
@@ -99,7 +99,7 @@ def quiz_pay(adapter: Adapter, visit: Visit, less: int = 0) -> Payment | None:
 
 def promise(recruitment: Recruitment, owed: Payment) -> None:
     """Save a payment that no place has set money aside for. It waits if the budget has no room."""
-    fits = owed.cents + owed.fee_cents <= budget.room(recruitment).left
+    fits = owed.cost <= budget.room(recruitment).spare
     owed.state = Payment.State.DUE if fits else Payment.State.HELD
     owed.save()
 

@@ -12,6 +12,7 @@ from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import kinds, pace
 from cocoattr.crowd.models import Sitting
 from cocoattr.marketplaces import adapters, money
+from cocoattr.marketplaces.adapters.base import Adapter
 from cocoattr.marketplaces.models import Batch, Payment, Recruitment, Visit
 
 # Dollars per HIT in Patterson and Hays (2016), before MTurk's fee.
@@ -35,23 +36,27 @@ def for_a_quiz_try(campaign: Campaign) -> int:
 
 def new_batch(recruitment: Recruitment, minutes: int) -> Batch:
     """An unsaved batch with no places. Its fee is an upper bound until the marketplace quotes."""
-    campaign, adapter = recruitment.campaign, adapters.of(recruitment)
-    cents, quiz = for_time(campaign, minutes * 60), for_a_quiz_try(campaign)
-    all_tries = quiz * campaign.quiz_attempts
-    return Batch(
+    campaign = recruitment.campaign
+    batch = Batch(
         campaign=campaign,
         endpoint=recruitment.endpoint.url,
         real_money=recruitment.real_money,
         currency=recruitment.currency,
         minutes=minutes,
-        cents=cents,
-        fee_cents=adapter.most_fee(cents),
-        quiz_cents=quiz,
+        cents=for_time(campaign, minutes * 60),
+        quiz_cents=for_a_quiz_try(campaign),
         quiz_tries=campaign.quiz_attempts,
-        quiz_reserve=all_tries and all_tries + adapter.most_fee(all_tries),
         passers_only=recruitment.passers_only,
         places=0,
     )
+    set_fees(adapters.of(recruitment), batch)
+    return batch
+
+
+def set_fees(adapter: Adapter, batch: Batch) -> None:
+    all_tries = batch.quiz_cents * batch.quiz_tries
+    batch.fee_cents = adapter.most_fee(batch.cents)
+    batch.quiz_reserve = all_tries and all_tries + adapter.most_fee(all_tries)
 
 
 @dataclass(frozen=True)

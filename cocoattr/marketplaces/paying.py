@@ -30,12 +30,21 @@ def due(campaign: Campaign) -> list[Payment]:
     return list(found[:MOST_AT_ONCE])
 
 
-def release_held(campaign: Campaign) -> None:
-    """Let through the debts that the budget now has room for."""
-    held = campaign.payments.filter(state=State.HELD)
-    for payment in held:
-        with transaction.atomic():
-            if payment.cents + payment.fee_cents <= budget.room(Recruitment.lock(campaign)).left:
+def fit_to_budget(campaign: Campaign) -> None:
+    """Hold back the newest payments if the budget cannot cover them, and release those it can.
+
+    Money is set aside for every payment, but a steep rise in fees or a submission that nobody
+    expected can outrun it.
+    """
+    due, held = (campaign.payments.filter(state=state) for state in (State.DUE, State.HELD))
+    if not (due | held).exists():
+        return
+    with transaction.atomic():
+        recruitment = Recruitment.lock(campaign)
+        while budget.room(recruitment).left < 0 and (newest := due.last()):
+            due.filter(pk=newest.pk).update(state=State.HELD)
+        for payment in held:
+            if payment.cost <= budget.room(recruitment).spare:
                 held.filter(pk=payment.pk).update(state=State.DUE)
 
 

@@ -1,7 +1,6 @@
 """Deciding how many places to offer: few at a time, only for work that exists, within budget."""
 
 import math
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +10,7 @@ from django.utils import timezone
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
-from cocoattr.crowd import hits, kinds, pace
+from cocoattr.crowd import hits, kinds
 from cocoattr.crowd.models import Assignment, Worker
 from cocoattr.jobs import queue
 from cocoattr.marketplaces import adapters, budget, pay
@@ -25,16 +24,6 @@ STALE = timedelta(minutes=15)
 MOST_FRUITLESS = 15
 NO_QUIZ = "Workers need a quiz. Answer a gold grid to make one, or turn the quiz off."
 OUT_OF_MONEY = "The budget cannot pay for another place. Raise it to carry on."
-
-
-@dataclass
-class Work:
-    """What is in the pool for a newcomer, in expected seconds."""
-
-    seconds: float = 0
-    each: float = 0  # Nobody answers a question twice, so one person can do only this much.
-    longest_page: float = 0
-    note: str = ""
 
 
 def _live(campaign: Campaign) -> Any:
@@ -87,14 +76,6 @@ def replace(batch: Batch, why: str) -> None:
         batch.campaign.log(why)
 
 
-@transaction.atomic
-def fees_rose(batch: Batch, rate: float) -> None:
-    recruitment = Recruitment.lock(batch.campaign)
-    recruitment.account["fee_rate"] = rate
-    recruitment.save(update_fields=["account"])
-    replace(batch, f"The marketplace's fees have risen to {rate:.1%}")
-
-
 def problems(campaign: Campaign) -> list[str]:
     """What needs the researcher's attention, in words."""
     recruitment = Recruitment.of(campaign)
@@ -110,7 +91,9 @@ def problems(campaign: Campaign) -> list[str]:
 
 def plan(campaign: Campaign) -> None:
     """Record which places should be on offer. `batches.steer` then makes the calls."""
-    work = _open_work(campaign)
+    quizless = [name for name, kind in kinds.registry.items() if not kind.needs_quiz]
+    blocked = hits.waiting(campaign).exclude(kind__in=quizless).exists() and lacks_quiz(campaign)
+    work = hits.open_work(campaign, *(quizless if blocked else ()))
     with transaction.atomic():
         recruitment = Recruitment.lock(campaign)
         campaign = recruitment.campaign
@@ -126,7 +109,7 @@ def plan(campaign: Campaign) -> None:
         if over:
             return
         seconds = work.seconds if campaign.state == Campaign.State.RUNNING else 0
-        spare, note = seconds - _booked(live), work.note
+        spare, note = seconds - _booked(live), NO_QUIZ if blocked else ""
         for batch in reversed(live):
             surplus = not seconds or spare <= -max(batch.seconds, seconds / 3)
             if batch.wanted == Wanted.OPEN and surplus and (batch.free or not seconds):
@@ -137,20 +120,6 @@ def plan(campaign: Campaign) -> None:
         if note != recruitment.note:
             recruitment.note = note
             recruitment.save(update_fields=["note"])
-
-
-def _open_work(campaign: Campaign) -> Work:
-    waiting = hits.waiting(campaign).values_list("kind").order_by()
-    work = Work()
-    for kind, pages, places in waiting.annotate(Count("id"), Sum("places")):
-        if kinds.registry[kind].needs_quiz and lacks_quiz(campaign):
-            work.note = NO_QUIZ
-        else:
-            seconds = pace.seconds(campaign, kind)
-            work.seconds += places * seconds
-            work.each += pages * seconds
-            work.longest_page = max(work.longest_page, seconds)
-    return work
 
 
 def lacks_quiz(campaign: Campaign) -> bool:
@@ -242,7 +211,11 @@ def _lengths(usual: int, page_seconds: float) -> list[int]:
 
 
 def _offer(
-    recruitment: Recruitment, live: list[Batch], spare: float, work: Work, room: budget.Room
+    recruitment: Recruitment,
+    live: list[Batch],
+    spare: float,
+    work: hits.OpenWork,
+    room: budget.Room,
 ) -> str:
     """Add places for `spare` seconds of work. Returns a note if money is what prevents it."""
     lengths = _lengths(recruitment.sitting_minutes, work.longest_page)
@@ -252,7 +225,7 @@ def _offer(
         return ""
     options = [pay.new_batch(recruitment, minutes) for minutes in fitting or lengths[-1:]]
     # The last of the budget may still buy a shorter sitting.
-    model = next((o for o in options if o.place_cost <= room.available), options[-1])
+    model = next((o for o in options if o.place_cost <= room.for_places), options[-1])
     wanted = int(
         min(
             max(1, spare // model.seconds),
@@ -262,7 +235,7 @@ def _offer(
     )
     if wanted <= 0:
         return ""
-    available, most = room.available, adapters.paid(recruitment).most_places
+    available, most = room.for_places, adapters.paid(recruitment).most_places
     for batch in live:
         if batch.wanted == Wanted.PAUSED:
             fits = batch.minutes == model.minutes and batch.free <= wanted

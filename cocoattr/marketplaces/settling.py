@@ -126,9 +126,8 @@ def _invite(recruitment: Recruitment, worker: Worker) -> None:
     if worker.invitations.filter(wanted=Batch.Wanted.OPEN).exists():
         return
     batch = pay.new_batch(recruitment, minutes=1)
-    batch.invitee, batch.places, batch.cents = worker, 1, 1
-    batch.fee_cents = adapters.of(recruitment).most_fee(1)
-    batch.quiz_cents = batch.quiz_reserve = 0
-    if budget.room(recruitment).left < batch.place_cost:
+    batch.invitee, batch.places, batch.cents, batch.quiz_cents = worker, 1, 1, 0
+    pay.set_fees(adapters.of(recruitment), batch)
+    if budget.room(recruitment).spare < batch.place_cost:
         raise UserError("The budget has no room for this. Raise it, then try again.")
     batch.save()

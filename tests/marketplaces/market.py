@@ -19,6 +19,13 @@ def careless(slots):
     return 1 - cast.truth(slots)
 
 
+def made_up(market, number):
+    """Someone who types ids of their own into the newest HIT's address."""
+    hit, worker = market.listed[-1], f"AMADEUP{number}"
+    url = f"{hit.url}?hitId={hit.id}&assignmentId=X{number}&workerId={worker}"
+    return Visitor(market, worker, url, careless)
+
+
 class Market:
     """By default a page has one object, so there are `objects` pages with three places each."""
 

@@ -16,11 +16,11 @@ from django.db import connection
 from django.utils import timezone
 
 from cocoattr.catalog.models import Campaign
+from cocoattr.crowd import hours
 from cocoattr.crowd.models import Sitting
 from cocoattr.jobs import queue, tasks
 from cocoattr.marketplaces import (
     budget,
-    collecting,
     cycle,
     earnings,
     ledger,
@@ -30,7 +30,7 @@ from cocoattr.marketplaces import (
 )
 from cocoattr.marketplaces.errors import MarketplaceError
 from cocoattr.marketplaces.jobs import tend
-from cocoattr.marketplaces.models import Payment, Recruitment
+from cocoattr.marketplaces.models import LATE_NEWS, Payment, Recruitment, Visit
 from cocoattr.pipeline import lifecycle, stages
 from cocoattr.pipeline.jobs import advance
 from cocoattr.simulation import market_crowd
@@ -168,8 +168,8 @@ def play_the_researcher(sandbox, campaign):
     sent = bonuses.filter(state="sending", sent__lt=timezone.now() - timedelta(seconds=5))
     sent.update(sent=timezone.now() - paying.BONUS_PATIENCE)  # Half an hour goes by.
     # And so does the day for which a submission that was returned might still show.
-    lost = list(collecting.awaited(campaign).values_list("sitting", flat=True))
-    Sitting.objects.filter(pk__in=lost).update(ended=timezone.now() - collecting.LATE_NEWS)
+    lost = list(Visit.awaited(campaign).values_list("sitting", flat=True))
+    Sitting.objects.filter(pk__in=lost).update(ended=timezone.now() - LATE_NEWS)
     for payment in bonuses.filter(state=Payment.State.UNKNOWN):
         shown = sandbox.prolific.submissions[payment.carrier.external_id].bonuses
         there = shown.count(payment.cents) > payment.lookalikes
@@ -271,3 +271,25 @@ def races():
         "unlocked": racing_ticks("mturk", locking=False),
         **{name: racing_ticks(name, locking=True) for name in ("mturk", "prolific")},
     }
+
+
+def racing_members():
+    """Six take a page at once, each held up after reading the clocks. Two pages fit."""
+    read_use = hours._use
+
+    def slow_use(campaign):
+        use = read_use(campaign)
+        time.sleep(0.2)
+        return use
+
+    def take(person):
+        try:
+            return any(person.take() for _ in range(3))
+        finally:
+            connection.close()
+
+    campaign = launched("team", {}, objects=20, budget_hours=Decimal("0.2"))
+    people = [cast.Person(campaign, name) for name in "abcdef"]
+    with mock.patch.object(hours, "_use", slow_use), ThreadPoolExecutor(6) as pool:
+        at_once = sum(pool.map(take, people))
+    return {"at_once": at_once, "in_all": sum(bool(person.take()) for person in people)}

@@ -154,7 +154,7 @@ def test_work_stops_at_the_budget_and_goes_on_when_it_is_raised(launch, marketpl
         visitor.arrive().work(2, seconds=100).work(100 * (marketplace != "team")).finish()
     assert 2 <= turn < 19
     assert "budget" in recruiting.problems(market.campaign)[0]
-    assert budget.position(market.campaign).spent <= (4 if marketplace == "team" else 3)
+    assert budget.position(market.campaign).spent <= 3
     lifecycle.configure(market.campaign, budget=Decimal(50))
     recruiting.resume(market.campaign)
     market.visit("late")

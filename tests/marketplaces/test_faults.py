@@ -48,6 +48,11 @@ def test_the_budget_holds_under_concurrent_ticks_because_of_the_lock(production)
         assert 400 < facts["most_exposed"] <= facts["budget"]
 
 
+def test_team_members_who_ask_at_once_cannot_share_the_last_of_the_budget(production):
+    pages = production.call("tests.marketplaces.ordeal:racing_members")
+    assert 1 <= pages["at_once"] <= pages["in_all"] == 2
+
+
 class Killed(BaseException):
     pass
 

@@ -121,7 +121,7 @@ def test_failed_quizzes_cannot_run_the_budget_over(launch):
 
 
 def test_compensation_that_does_not_fit_closes_places_until_it_does(launch, sandbox):
-    market = launch("prolific", budget=Decimal("3.50"))
+    market = launch("prolific", budget=Decimal("3.70"))
     market.tick()
     visitor = market.visitor("ada").arrive().work()
     sandbox.clock.advance(3600)
@@ -252,7 +252,7 @@ def test_the_papers_price_is_shown_beside_ours(db):
 def test_a_team_is_tallied_in_hours_and_exported_for_payroll(launch, tmp_path):
     market = launch("team", budget=None, budget_hours=Decimal(2))
     market.visitor("=Ada").arrive().work(3, seconds=599.9)
-    assert budget.seconds_left(market.campaign) == pytest.approx(5400, abs=30)
+    assert budget.seconds_left(market.campaign) == pytest.approx(5400 - 300, abs=30)
     out = tmp_path / "payroll.csv"
     call_command("payroll", campaign=market.campaign.name, out=out)
     [row] = csv.DictReader(out.read_text().splitlines())

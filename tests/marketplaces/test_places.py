@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.core.management import CommandError, call_command
 
-from cocoattr.crowd import hits
+from cocoattr.crowd import hits, workers
 from cocoattr.marketplaces import arrivals, collecting, pay, recruiting, settling
 from cocoattr.marketplaces.adapters.prolific import Prolific
 from cocoattr.marketplaces.endpoints import Endpoint
@@ -14,13 +14,7 @@ from cocoattr.pipeline import lifecycle
 from cocoattr.simulation.sandbox import prolific_api
 from cocoattr.simulation.sandbox.faults import Fault
 from tests.marketplaces import openapi
-from tests.marketplaces.market import Visitor, careless
-
-
-def made_up(market, number):
-    hit, worker = market.listed[0], f"AMADEUP{number}"
-    url = f"{hit.url}?hitId={hit.id}&assignmentId=X{number}&workerId={worker}"
-    return Visitor(market, worker, url, careless)
+from tests.marketplaces.market import careless, made_up
 
 
 def test_nothing_is_posted_without_a_confirmed_launch(launch, paid, sandbox):
@@ -245,6 +239,32 @@ def test_made_up_workers_cannot_hide_behind_a_real_one_or_keep_coming(launch, cl
     real.arrive().work().finish()
     market.tick()
     assert market.counted == 2
+
+
+def test_busy_made_up_workers_hold_no_more_visits_than_the_hit_has_places(launch):
+    market = launch("mturk")
+    market.tick()
+    real = market.visitor("ada").arrive().work(1)
+    for number in range(8):
+        made_up(market, number).arrive().work(1)
+    market.tick()
+    assert hits.out(market.campaign).count() == market.listed[0].places == 3
+    real.work().finish()
+    market.tick()
+    assert (market.counted, real.earned) == (2, [("reward", 80)])
+
+
+def test_someone_excluded_since_taking_a_place_is_turned_away_before_any_work(launch, paid, client):
+    market = launch(paid, open_places=12)
+    worker = market.visit("ada").worker
+    market.tick()
+    again = market.visitor("ada")
+    workers.discard(worker)
+    assert "Please return it" in client.get(again.url).text
+    again.give_back()
+    market.wind_up()
+    assert (worker.sittings.count(), again.earned) == (1, [("reward", 80)])
+    assert not settling.unpaid(market.campaign)
 
 
 def test_the_submit_host_never_comes_from_the_request(launch, sandbox):

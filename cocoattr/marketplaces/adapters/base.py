@@ -99,6 +99,8 @@ class BonusOrder:
 class Adapter(ABC):
     name: str
     lowest_wages: Mapping[str, int] = {}
+    # Share of all that is promised which the budget keeps free, in case the fees rise.
+    fee_headroom = 0.0
 
     def __init__(self, recruitment: Recruitment) -> None:
         self.recruitment = recruitment
@@ -146,6 +148,10 @@ class PaidAdapter(Adapter):
     @abstractmethod
     def fee(self, cents: int) -> int:
         """The exact fee and tax on one place."""
+
+    def quote_fee_rate(self) -> float:
+        """`fee_rate` as the marketplace has it now."""
+        return self.fee(100_000) / 100_000
 
     def reference(self, batch_key: str = "") -> str:
         """Our own name for a batch, which the marketplace keeps and hides from workers."""

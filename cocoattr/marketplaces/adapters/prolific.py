@@ -60,6 +60,7 @@ REJECTION = (
 class Prolific(PaidAdapter):
     name = "Prolific"
     lowest_wages = {"USD": 8, "GBP": 6}
+    fee_headroom = 0.1  # Covers a move from the academic rate to the corporate one, or VAT.
     most_places = 200  # Every look reads the whole study, so this bounds a tick's work.
     once_per_batch = False
     sees_arrivals = True
@@ -95,7 +96,7 @@ class Prolific(PaidAdapter):
         if not details:
             workspace = self._choose("workspaces/", "PROLIFIC_WORKSPACE")
             project = self._choose(f"workspaces/{workspace}/projects/", "PROLIFIC_PROJECT")
-            rate = self.fee(100_000) / 100_000
+            rate = self.quote_fee_rate()
             details = {"workspace": workspace, "project": project, "fee_rate": rate}
         wallet = self.api.read(f"workspaces/{details['workspace']}/balance/")
         return Account(wallet["currency_code"], wallet["available_balance"], details)
