@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 from django.db.models import Q
 
-from cocoattr.algorithms.votes import Array
+from cocoattr.algorithms.votes import UNASKED, Array
 from cocoattr.base import bulk
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, sheets
@@ -39,13 +39,11 @@ def sample(campaign: Campaign, share: float, floor: int) -> int:
     if not len(rows):
         return 0
     ids, category, seeded = rows[:, 0].astype(int), rows[:, 1].astype(int), rows[:, 2].astype(bool)
-    imported = campaign.instances.filter(sheet__seed=True).exclude(id__in=askable.values("id"))
-    imported = imported.filter(Q(image=None) | ~Q(sheet__labels=b""))
-    have = Counter(category[seeded].tolist()) + Counter(
-        imported.values_list("category_id", flat=True)
-    )
-    if campaign.strategy == Campaign.Strategy.EXHAUSTIVE:
-        have = Counter(category[seeded].tolist())
+    have = Counter(category[seeded].tolist())
+    if campaign.strategy != Campaign.Strategy.EXHAUSTIVE:
+        imported = campaign.instances.filter(sheet__seed=True).exclude(id__in=askable.values("id"))
+        imported = imported.filter(Q(image=None) | ~Q(sheet__labels=b""))
+        have.update(imported.values_list("category_id", flat=True))
     missing = {
         pk: quota(campaign, size, share, floor) - have[pk]
         for pk, size in Counter(category.tolist()).items()
@@ -60,5 +58,5 @@ def sample(campaign: Campaign, share: float, floor: int) -> int:
     for chunk in bulk.chunks(sorted(chosen)):
         with sheets.editing(campaign, chunk) as batch:
             batch.seed[:] = True
-            batch.verdicts[:] = -1
+            batch.verdicts[:] = UNASKED
     return len(chosen)
