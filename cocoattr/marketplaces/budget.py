@@ -104,9 +104,9 @@ def room(recruitment: Recruitment) -> Room:
     campaign = recruitment.campaign
     budget = money.to_cents(campaign.budget or Decimal(0))
     payments = campaign.payments.order_by()
-    owed = dict(payments.filter(state__in=UNSETTLED).values_list("state").annotate(cost=COST))
+    owed = dict(payments.filter(state__in=UNSETTLED).values_list("state").annotate(total=COST))
     held = owed.pop("held", 0)
-    extras = payments.filter(purpose__in=FROM_THE_RESERVE).aggregate(cost=COST)["cost"]
+    extras = payments.filter(purpose__in=FROM_THE_RESERVE).aggregate(total=COST)["total"]
     return Room(
         budget=budget,
         spent=ledger.spent(campaign),

@@ -108,7 +108,7 @@ def measured(campaign: Campaign) -> Measured:
     visits = list(over.order_by("-id")[:RECENT_VISITS])
     sittings = [visit.sitting for visit in visits if visit.sitting]
     payments = Payment.objects.filter(visit__in=visits).exclude(state=Payment.State.UNPAID)
-    cents = payments.aggregate(cost=Sum(F("cents") + F("fee_cents"), default=0))["cost"]
+    cents = payments.aggregate(total=Sum(F("cents") + F("fee_cents"), default=0))["total"]
     work = sum(sitting.expected_seconds for sitting in sittings)
     return Measured(
         sittings=len(sittings),
