@@ -7,11 +7,13 @@
 Crops are left out, since they are drawn again when needed.
 """
 
+import mmap
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -23,8 +25,8 @@ from django.core.management.color import no_style
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import Value
-from django.db.models.functions import Concat, Substr
+from django.db.models import BinaryField, Max, Value
+from django.db.models.functions import Concat, Length, Substr
 
 from cocoattr.base import bulk, files, home
 from cocoattr.base.errors import UserError
@@ -32,7 +34,8 @@ from cocoattr.base.progress import Progress, silent
 from cocoattr.marketplaces import recovery
 
 FORMAT = 1
-ROWS_PER_PART = 2000
+# The most that is held in memory, unless one row is larger: a row of features can be a megabyte.
+ROWS_AT_ONCE, BYTES_AT_ONCE = 2000, 8 * 2**20
 KEPT_IN_HOME = ("files", "secret-key")
 # These columns come back from MessagePack as they are.
 PLAIN = ("Char", "Text", "Integer", "Auto", "Float", "Binary", "Boolean", "Key", "OneToOne")
@@ -67,15 +70,26 @@ def backup(path: str | Path, progress: Progress = silent) -> dict[str, Any]:
                 progress(done / len(models), "Saving the database")
                 label = model._meta.label
                 rows = model._base_manager.order_by().values_list(*manifest.tables[label])
-                stream, part = rows.iterator(ROWS_PER_PART), 0
-                while chunk := list(islice(stream, ROWS_PER_PART)):
+                size = _rows_at_once(model)
+                stream, part = rows.iterator(size), 0
+                while chunk := list(islice(stream, size)):
                     archive.writestr(f"tables/{label}/{part:08}", msgspec.msgpack.encode(chunk))
                     part, total = part + 1, total + len(chunk)
         for kept in _home_files(but=Path(file.name)):
             name = f"home/{kept.relative_to(settings.COCOATTR_HOME).as_posix()}"
-            archive.write(kept, name, zipfile.ZIP_STORED)
+            # A running campaign deletes old uploads, and renames exports as they finish.
+            with suppress(FileNotFoundError):
+                archive.write(kept, name, zipfile.ZIP_STORED)
         archive.writestr("manifest.json", msgspec.json.encode(manifest))
     return {"backup": str(path), "rows": total}
+
+
+def _rows_at_once(model: Any) -> int:
+    packed = [field.name for field in model._meta.concrete_fields if isinstance(field, BinaryField)]
+    longest = model._base_manager.aggregate(
+        **{f"longest_{name}": Max(Length(name), default=0) for name in packed}
+    )
+    return min(max(BYTES_AT_ONCE // (sum(longest.values()) or 1), 1), ROWS_AT_ONCE)
 
 
 @contextmanager
@@ -136,9 +150,10 @@ def _restore(archive: zipfile.ZipFile, manifest: Manifest, progress: Progress) -
         connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), tables))
         for done, name in enumerate(parts):
             progress(done / len(parts), "Loading the database")
-            label, rows = name.split("/")[1], msgspec.msgpack.decode(archive.read(name))
-            _insert(then.get_model(label), manifest.tables[label], rows)
-            total += len(rows)
+            label = name.split("/")[1]
+            for rows in _read_part(archive, name):
+                _insert(then.get_model(label), manifest.tables[label], rows)
+                total += len(rows)
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
         old, new = manifest.home, str(settings.COCOATTR_HOME)
@@ -147,6 +162,21 @@ def _restore(archive: zipfile.ZipFile, manifest: Manifest, progress: Progress) -
         _extract_home(archive)
     emit_post_migrate_signal(0, False, connection.alias)
     return total
+
+
+def _read_part(archive: zipfile.ZipFile, name: str) -> Iterator[list[list[Any]]]:
+    """A part's rows, some at a time. The first release wrote parts of hundreds of megabytes.
+
+    The decoder cannot stream, but over a mapped file it finds where rows end without reading them.
+    """
+    with archive.open(name) as source, tempfile.TemporaryFile(dir=settings.COCOATTR_HOME) as part:
+        shutil.copyfileobj(source, part)
+        part.flush()
+        with mmap.mmap(part.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+            sizes = list(map(len, msgspec.msgpack.decode(mapped, type=list[msgspec.Raw])))
+        part.seek(part.tell() - sum(sizes))
+        for some in bulk.chunks(sizes, max(BYTES_AT_ONCE // max(sizes), 1)):
+            yield [msgspec.msgpack.decode(part.read(size)) for size in some]
 
 
 def _insert(model: Any, names: list[str], rows: list[list[Any]]) -> None:
@@ -168,4 +198,6 @@ def _extract_home(archive: zipfile.ZipFile) -> None:
         ):
             target.parent.mkdir(parents=True, exist_ok=True)
             with archive.open(name) as source, target.open("wb") as copy:
+                if parts == ["secret-key"]:
+                    target.chmod(0o600)
                 shutil.copyfileobj(source, copy)

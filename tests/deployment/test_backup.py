@@ -1,8 +1,13 @@
+import tracemalloc
 import zipfile
 
+import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
+from cocoattr.catalog.models import Campaign
+from cocoattr.pipeline import backups
+from cocoattr.recognition.models import FeatureBlock
 from tests.deployment import busy
 from tests.services import Installation, wait_for
 
@@ -54,3 +59,38 @@ def test_a_bad_backup_is_refused_with_its_cause(tmp_path, manifest, cause):
             archive.writestr("manifest.json", manifest)
     with pytest.raises(CommandError, match=cause):
         call_command("restore", path)
+
+
+def peak_of(work, path):
+    tracemalloc.start()
+    try:
+        work(path)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("one_part", [False, True], ids=["today's parts", "the first release's"])
+def test_a_table_of_large_rows_is_never_held_whole(tmp_path, monkeypatch, one_part):
+    rows = [np.full(2**19, number, np.uint8).tobytes() for number in range(160)]
+    features = Campaign.objects.create(name="pets").feature_sets.create(kind="imported")
+    for row in rows:
+        features.blocks.create(index=b"", vectors=row)
+    path, half = tmp_path / "backup.zip", sum(map(len, rows)) / 2
+    with monkeypatch.context() as patch:
+        if one_part:
+            patch.setattr(backups, "BYTES_AT_ONCE", 2**40)
+        assert (peak_of(backups.backup, path) < half) != one_part
+    Campaign.objects.all().delete()
+    assert peak_of(backups.restore, path) < half
+    stored = FeatureBlock.objects.order_by("id").values_list("vectors", flat=True)
+    assert list(map(bytes, stored)) == rows
+
+
+def test_a_restored_key_is_as_private_as_a_generated_one(installation, tmp_path):
+    installation.run("signin")
+    installation.run("backup", tmp_path / "backup.zip")
+    laptop = Installation(tmp_path / "laptop")
+    laptop.run("restore", tmp_path / "backup.zip")
+    assert (laptop.folder / "home" / "secret-key").stat().st_mode & 0o777 == 0o600
