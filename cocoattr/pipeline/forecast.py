@@ -6,11 +6,13 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+from django.db.models import Q
 
 from cocoattr.algorithms import forecasting
 from cocoattr.base.errors import UserError
 from cocoattr.base.progress import Progress, silent
 from cocoattr.catalog.models import Campaign
+from cocoattr.crowd import hits
 from cocoattr.jobs import queue
 from cocoattr.jobs.models import Job
 from cocoattr.pipeline import seeding
@@ -172,13 +174,16 @@ def scale_of(campaign: Campaign) -> Scale:
         other = Campaign.objects.get(pk=campaign.pk)
         other.strategy = DISTANCE
         seed = replace(census, campaign=other).seed_at(1)
-    free = min(census.seeded, seed) if campaign.state == Campaign.State.DRAFT else 0
+    free = min(_imported_seed(campaign), seed)
     aims = campaign.target_recall, campaign.questions
     return Scale(census.objects, census.attributes, seed, *aims, free)
 
 
-def arithmetic(campaign: Campaign) -> Forecast:
-    return compare(scale_of(campaign), Prices.of(campaign), None, campaign.strategy)
+def _imported_seed(campaign: Campaign) -> int:
+    """Askable seed objects that have answers, though no HIT has asked about them."""
+    unasked = Q(sheet__seed=True, sheet__why=b"")
+    blank = Q(sheet__votes=b"", sheet__imported=b"")
+    return hits.askable(campaign).filter(unasked).exclude(blank).count()
 
 
 def latest(campaign: Campaign, prices: Prices | None = None) -> Forecast:

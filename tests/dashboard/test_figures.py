@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cocoattr.algorithms.votes import Votes
-from cocoattr.crowd import gold, sheets, workers
+from cocoattr.crowd import gold, label_import, sheets, workers
 from cocoattr.jobs.models import Pulse
 from cocoattr.jobs.settling import settle
 from cocoattr.pipeline import (
@@ -139,3 +139,15 @@ def test_a_budget_that_cuts_the_work_short_is_not_shown_as_a_saving(make_campaig
     assert short.projected_cost < whole.projected_cost
     assert short.costs[1].saving == pytest.approx(whole.costs[1].saving, abs=0.05)
     assert "budget_choice" in [need.kind for need in short.needs]
+
+
+def test_an_imported_seed_is_free_in_every_forecast_and_so_no_saving(make_campaign, tmp_path):
+    campaign = make_campaign(objects=300, attributes=30)
+    lines = [",".join(["id", "category", *(word.name for word in campaign.attributes.all())])]
+    for annotation_id, name in campaign.instances.values_list("annotation_id", "category__name"):
+        lines.append(",".join([annotation_id, name, *"100" * 10]))
+    (tmp_path / "seed.csv").write_text("\n".join(lines[:151]))
+    label_import.import_labels(campaign, tmp_path / "seed.csv")
+    before = overview.of(campaign).costs
+    lifecycle.start(campaign)
+    assert overview.of(campaign).costs == before != []

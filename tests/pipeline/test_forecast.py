@@ -61,10 +61,10 @@ def test_a_mistake_is_named(arguments, message):
 
 def test_a_small_vocabulary_is_advised_to_ask_everything(make_campaign):
     campaign = make_campaign(objects=90, attributes=8, strategy="distance")
-    assert "Exhaustive only" in forecast.arithmetic(campaign).advice
+    assert "Exhaustive only" in forecast.latest(campaign).advice
     assert "Exhaustive only" in outlook.outlook(campaign).notices[0]
     lifecycle.configure(campaign, strategy="exhaustive")
-    assert forecast.arithmetic(campaign).seed_objects == 30
+    assert forecast.latest(campaign).seed_objects == 30
     assert outlook.outlook(campaign).notices == []
     assert not command("--objects", 9000, "--attributes", 200)["advice"]
 
@@ -92,7 +92,7 @@ def test_a_forecast_from_the_seed_foretells_the_campaign(tmp_path):
         2 * Decimal(learned["cost"]), abs=Decimal("0.02")
     )
     lifecycle.start(world.campaign)
-    foretold = learned["answers"] - 200 * 12 * 3
+    foretold = learned["answers"]  # The seed was imported, so none of these are for it.
     assert 0.6 < foretold / (world.run().pages.count() * 20) < 1.6
 
 

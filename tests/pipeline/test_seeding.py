@@ -40,8 +40,8 @@ def seed_size(campaign):
 
 def test_the_papers_size_on_15000_dollars_at_12_an_hour():
     campaign = without_photos(180_000, 200, marketplace="mturk", budget=Decimal(15_000))
-    rows = {row.strategy: row for row in forecast.arithmetic(campaign).rows}
-    seed = forecast.arithmetic(campaign).seed_objects
+    rows = {row.strategy: row for row in forecast.latest(campaign).rows}
+    seed = forecast.latest(campaign).seed_objects
     # Ten grids for each of three votes, at two minutes, with MTurk's fee and 15% of overhead.
     seed_cost = seed * 360 * 12 / 3600 * 1.2 * 1.15
     assert 0.29 * 15_000 < seed_cost <= 0.3 * 15_000
