@@ -1,7 +1,10 @@
 """Settings. All come from the environment and are described in docs/configuration.md."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import environ
 from django.utils.functional import lazy
@@ -14,6 +17,22 @@ from cocoattr.recognition.settings import *  # noqa: F403
 
 env = environ.Env()
 
+
+def _variable(name: str, default: str, wanted: str, parse: Callable[[str], Any]) -> Any:
+    """What `parse` makes of it. If that fails or is false, the program ends, saying why."""
+    try:
+        if value := parse(env.str(name, "") or default):
+            return value
+    except (ValueError, LookupError, OSError):
+        pass
+    raise SystemExit(f"{name} must be {wanted}.")
+
+
+def _positive(name: str, default: int, kind: type = float) -> Any:
+    wanted = f"a number above 0, such as {default}"
+    return _variable(name, str(default), wanted, lambda text: kind(text) > 0 and kind(text))
+
+
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
@@ -23,7 +42,12 @@ DEBUG = env.bool("COCOATTR_DEBUG", False)
 # Lazy, so that a command that signs nothing leaves no folder behind.
 SECRET_KEY = env.str("COCOATTR_SECRET_KEY", "") or lazy(generated_key, str)(COCOATTR_HOME)
 
-PUBLIC_URL = env.str("COCOATTR_PUBLIC_URL", "").rstrip("/") or "http://127.0.0.1:8000"
+PUBLIC_URL = _variable(
+    "COCOATTR_PUBLIC_URL",
+    "http://127.0.0.1:8000",
+    "an address that starts with http:// or https://",
+    lambda url: url.startswith(("http://", "https://")) and urlsplit(url).hostname and url,
+).rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(PUBLIC_URL).hostname or ""]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https://"):
@@ -88,12 +112,18 @@ TEMPLATES = [
         },
     }
 ]
-TIME_ZONE = env.str("COCOATTR_TIME_ZONE", "UTC")
+TIME_ZONE = _variable("COCOATTR_TIME_ZONE", "UTC", "a zone such as Europe/Paris", ZoneInfo).key
 USE_I18N = False
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": {**env.db("DATABASE_URL"), "CONN_HEALTH_CHECKS": True}}
+    _database = _variable(
+        "DATABASE_URL",
+        "",
+        "like postgres://user:password@host/name",
+        lambda url: urlsplit(url).scheme in env.DB_SCHEMES and env.db_url_config(url),
+    )
+    DATABASES = {"default": {**_database, "CONN_HEALTH_CHECKS": True}}
 else:
     DATABASES = {
         "default": {
@@ -111,8 +141,8 @@ DATABASES["default"]["CONN_MAX_AGE"] = 600
 
 REDIS_URL = env.str("REDIS_URL", "")
 # A job whose process has not been heard from for this long is run again.
-JOB_LEASE_SECONDS = env.float("COCOATTR_JOB_LEASE_SECONDS", 30)
-TICK_SECONDS = env.float("COCOATTR_TICK_SECONDS", 1)
+JOB_LEASE_SECONDS = _positive("COCOATTR_JOB_LEASE_SECONDS", 30)
+TICK_SECONDS = _positive("COCOATTR_TICK_SECONDS", 1)
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
@@ -141,7 +171,7 @@ STORAGES = {
 }
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 LARGEST_UPLOAD = 4 * 1024**3
-WORKER_REQUESTS_PER_MINUTE = env.int("COCOATTR_WORKER_REQUESTS_PER_MINUTE", 1200)
+WORKER_REQUESTS_PER_MINUTE = _positive("COCOATTR_WORKER_REQUESTS_PER_MINUTE", 1200, int)
 
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
