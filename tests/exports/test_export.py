@@ -182,6 +182,13 @@ def test_the_card_gives_sources_totals_and_what_unasked_means(pets, out):
     assert "leaves out the 1 objects" in exports.card_path(out("coco")).read_text()
 
 
+def test_a_currency_stays_text_on_the_card(make_campaign, out):
+    campaign = make_campaign(name="pets", currency="<s>")
+    Person(campaign, "Ann")
+    campaign.workers.update(pages=1, seconds=3600)
+    assert "12.00 &lt;s&gt;" in exports.card_path(out("csv")).read_text()
+
+
 @pytest.mark.parametrize("format", exports.FORMATS)
 def test_an_empty_campaign_exports_valid_files(out, format):
     Campaign.objects.create(name="pets")

@@ -126,18 +126,19 @@ def _cost(campaign: Campaign) -> str:
     position, pay = budget.position(campaign), earnings.report(campaign)
     if not pay.rows and not position.spent:
         return "No work was bought in this campaign."
+    currency = _plain(pay.currency)
     to_workers = sum(row.paid + row.owed for row in pay.rows)
     lines = [f"Work: {sum(row.hours for row in pay.rows):,.1f} hours."]
     if campaign.marketplace == Campaign.Marketplace.TEAM:
         lines.append(
-            f"Done by a team, whose time comes to {position.spent:,} {pay.currency} at the "
+            f"Done by a team, whose time comes to {position.spent:,} {currency} at the "
             f"campaign's wage of {pay.target:,} an hour. cocoattr made no payments."
         )
     else:
         median = "not known" if pay.median_hourly is None else f"{pay.median_hourly:,}"
         lines += [
-            f"Spent: {position.spent:,} {pay.currency}, fees included.",
-            f"Paid or owed to workers: {to_workers:,} {pay.currency}.",
+            f"Spent: {position.spent:,} {currency}, fees included.",
+            f"Paid or owed to workers: {to_workers:,} {currency}.",
             f"Median hourly earnings: {median}, against a target of {pay.target:,}.",
         ]
         if not Recruitment.of(campaign).real_money:
