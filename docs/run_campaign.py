@@ -42,7 +42,8 @@ for kind, path in [("coco", instances), ("vocabulary", words)]:
 
 for row in call("GET", f"{campaign}/forecast/strategies/").json()["rows"]:
     print(f"{row['label']}: {row['hours']} hours")
-call("POST", f"{campaign}/launch/", json={"real_money": False})
+# Posting the review back agrees to its budget, and to real money if it says so. A team needs none.
+call("POST", f"{campaign}/launch/", json=call("GET", f"{campaign}/launch/").json())
 for person in ("Worker 1", "Worker 2", "Worker 3"):
     link = call("POST", f"{campaign}/workers/", json={"name": person}).json()["link"]
     print(f"Send {person} this link: {link}", flush=True)

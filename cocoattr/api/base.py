@@ -5,11 +5,10 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.exceptions import PermissionDenied, ValidationError
+from rest_framework.exceptions import ValidationError
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -18,6 +17,7 @@ from rest_framework_dataclasses.serializers import DataclassSerializer
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.jobs.models import Job
+from cocoattr.pipeline import access
 
 LARGEST_ID = 2**63 - 1
 a_file = extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
@@ -38,11 +38,10 @@ class CampaignViewSet(GenericViewSet):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        campaigns = Campaign.objects.filter(pk=kwargs["campaign_id"])
-        self.campaign = get_object_or_404(campaigns.visible_to(request.user))
         changes = request.method not in SAFE_METHODS and not self.viewers_write
-        if (changes or self.owners_only) and not campaigns.owned_by(request.user).exists():
-            raise PermissionDenied("Only an owner of the campaign can do this.")
+        self.campaign, _ = access.open_campaign(
+            request.user, kwargs["campaign_id"], as_owner=changes or self.owners_only
+        )
 
     def get_queryset(self) -> Any:
         rows = super().get_queryset()
@@ -57,10 +56,14 @@ class CampaignViewSet(GenericViewSet):
 
 def checked(serializer: Any) -> Any:
     serializer.is_valid(raise_exception=True)
+    # A misspelt budget must not leave a campaign without one.
+    unknown = serializer.initial_data.keys() - serializer.fields.keys()
+    if unknown and isinstance(serializer, serializers.ModelSerializer):
+        raise ValidationError({name: ["There is no such field."] for name in sorted(unknown)})
     for name, value in serializer.validated_data.items():
         # "nan" passes every test of range.
         if isinstance(value, float) and math.isnan(value):
-            raise ValidationError({name: "A number is required."})
+            raise ValidationError({name: ["A number is required."]})
     return serializer.validated_data
 
 

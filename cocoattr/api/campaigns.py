@@ -4,7 +4,6 @@ from typing import Any
 
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
-from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
@@ -14,8 +13,10 @@ from cocoattr.api.paging import NewestFirst
 from cocoattr.catalog.models import Campaign, Event
 from cocoattr.marketplaces import launching, recruiting
 from cocoattr.marketplaces.models import Recruitment
-from cocoattr.pipeline import accounts, lifecycle, outlook, overview, removal, terms
+from cocoattr.pipeline import access, lifecycle, outlook, overview, removal, terms
 from economic.models import Policy
+
+AS_REVIEWED = "From the review. The launch is refused if it has changed since."
 
 
 class CampaignSerializer(serializers.ModelSerializer):
@@ -41,6 +42,8 @@ class LaunchSerializer(serializers.Serializer):
     real_money = serializers.BooleanField(
         default=False, help_text="Must equal `real_money` in the review."
     )
+    budget = serializers.DecimalField(12, 2, required=False, allow_null=True, help_text=AS_REVIEWED)
+    currency = serializers.CharField(required=False, help_text=AS_REVIEWED)
     discover = serializers.BooleanField(
         default=None, allow_null=True, help_text="By default, only if there is no vocabulary."
     )
@@ -67,8 +70,7 @@ class Campaigns(mixins.ListModelMixin, mixins.CreateModelMixin, GenericViewSet):
 
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         """Make a campaign that you own."""
-        if not accounts.may_create_campaigns(request.user):
-            raise PermissionDenied("Only an owner of a campaign can create another.")
+        access.require_creator(request.user)
         return super().create(request, *args, **kwargs)
 
     def perform_create(self, serializer: Any) -> None:

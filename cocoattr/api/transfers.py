@@ -5,12 +5,13 @@ from typing import Any
 from django.http import FileResponse
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
-from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cocoattr.api.base import CampaignViewSet, JobSerializer, a_file, accepted, takes
 from cocoattr.api.paging import NewestFirst
+from cocoattr.api.parsing import StrictJSON
 from cocoattr.catalog import vocabulary
 from cocoattr.jobs import queue
 from cocoattr.jobs.models import Job
@@ -57,7 +58,7 @@ class Imports(CampaignViewSet):
         )
 
     @takes(PhotosSerializer, JobSerializer, 202)
-    @action(["post"], detail=False, parser_classes=[JSONParser])
+    @action(["post"], detail=False, parser_classes=[StrictJSON])
     def photos(self, request: Request, **_: Any) -> Response:
         """Look for photos that are waiting, missing or have moved."""
         wanted = self.read(PhotosSerializer)

@@ -2,7 +2,6 @@
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -21,7 +20,7 @@ from cocoattr.dashboard.pages import (
     researcher_view,
 )
 from cocoattr.marketplaces import recruiting
-from cocoattr.pipeline import accounts, lifecycle, removal
+from cocoattr.pipeline import access, lifecycle, removal
 from cocoattr.pipeline import overview as overviews
 
 # Where each need, and each step of the checklist, is seen to: page, button and icon.
@@ -65,9 +64,9 @@ class NewCampaign(forms.ModelForm):
 
 @researcher_view
 def home(request: Request) -> HttpResponseBase:
-    may_create, form = accounts.may_create_campaigns(request.user), posted(request, NewCampaign)
-    if form.is_bound and not may_create:
-        raise PermissionDenied("Only an owner of a campaign can create another.")
+    form = posted(request, NewCampaign)
+    if form.is_bound:
+        access.require_creator(request.user)
     if form.is_valid():
         with errors_on(form):
             return go(lifecycle.create(owner=request.user, **form.cleaned_data), "overview")
@@ -78,7 +77,7 @@ def home(request: Request) -> HttpResponseBase:
         "Campaigns",
         rows=rows,
         glances=overviews.glances(rows.items),
-        form=form if may_create else None,
+        form=form if access.may_create_campaigns(request.user) else None,
     )
 
 

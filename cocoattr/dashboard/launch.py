@@ -17,10 +17,14 @@ from cocoattr.pipeline import changes, forecast, lifecycle, outlook, snapshots
 class Confirmation(forms.Form):
     real_money = forms.BooleanField(required=False)
     discover = forms.BooleanField(required=False)
+    # As the page showed them.
+    budget = forms.DecimalField(required=False)
+    budget_hours = forms.DecimalField(required=False)
+    currency = forms.CharField(required=False)
 
 
 class Target(forms.Form):
-    target_recall = forms.FloatField(min_value=0.3, max_value=0.99)
+    target_recall = forms.FloatField()
 
 
 class BudgetChoice(forms.Form):
@@ -31,13 +35,14 @@ class BudgetChoice(forms.Form):
 def launch(request: Request, campaign: Campaign) -> HttpResponseBase:
     if request.method == "POST":
         agreed = cleaned(Confirmation(request.POST))
-        discover = agreed["discover"] or None
-        lifecycle.launch(campaign, request.user, real_money=agreed["real_money"], discover=discover)
+        lifecycle.launch(campaign, request.user, discover=agreed.pop("discover") or None, **agreed)
         messages.success(request, "Launched.")
         return go(campaign, "overview")
     recruitment, ahead = Recruitment.of(campaign), snapshots.PROSPECTS.read_current(campaign)
     is_draft = recruitment.phase == Recruitment.Phase.DRAFT
-    target = "target_recall" in request.GET and cleaned(Target(request.GET))["target_recall"]
+    target = (
+        cleaned(Target(request.GET))["target_recall"] if "target_recall" in request.GET else None
+    )
     simulating = campaign.jobs.filter(name__startswith=forecast.__name__)
     return page(
         request,
@@ -56,7 +61,7 @@ def launch(request: Request, campaign: Campaign) -> HttpResponseBase:
         jobs=[job for job in simulating[:1] if job.state in UNFINISHED or job.error],
         outlook=ahead.outlook,
         target=target,
-        quote=target and changes.quote_target(campaign, target),
+        quote=target is not None and changes.quote_target(campaign, target),
     )
 
 

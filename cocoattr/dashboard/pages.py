@@ -7,15 +7,15 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, JsonResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
+from cocoattr.pipeline import access
 
 View = Callable[..., HttpResponseBase]
 
@@ -69,12 +69,10 @@ def campaign_view(view: View, *, owners_only: bool = False, viewers_post: bool =
     @researcher_view
     @wraps(view)
     def checked(request: Request, campaign_id: int, **arguments: Any) -> HttpResponseBase:
-        campaigns = Campaign.objects.filter(pk=campaign_id)
-        request.campaign = get_object_or_404(campaigns.visible_to(request.user))
-        request.is_owner = campaigns.owned_by(request.user).exists()
         changes = request.method not in ("GET", "HEAD") and not viewers_post
-        if not request.is_owner and (owners_only or changes):
-            raise PermissionDenied("Only an owner of the campaign can do this.")
+        request.campaign, request.is_owner = access.open_campaign(
+            request.user, campaign_id, as_owner=changes or owners_only
+        )
         return view(request, request.campaign, **arguments)
 
     return checked
@@ -82,6 +80,10 @@ def campaign_view(view: View, *, owners_only: bool = False, viewers_post: bool =
 
 def owner_view(view: View) -> View:
     return campaign_view(view, owners_only=True)
+
+
+def member_view(view: View) -> View:
+    return campaign_view(view, viewers_post=True)
 
 
 def page(

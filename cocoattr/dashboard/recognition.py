@@ -1,6 +1,5 @@
 """Training classifiers, reading their report, and describing a photo with them."""
 
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -10,12 +9,9 @@ from django.http.response import HttpResponseBase
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.dashboard import pages
-from cocoattr.dashboard.pages import Request, campaign_view, page
+from cocoattr.dashboard.pages import Request, campaign_view, member_view, page
 from cocoattr.recognition import backbone, comparisons, descriptions, jobs, reports
 from cocoattr.recognition.models import FeatureSet, Recogniser
-
-# For pages that change nothing but the user's own searches and labels.
-member_view = partial(campaign_view, viewers_post=True)
 
 
 class TrainingForm(forms.Form):

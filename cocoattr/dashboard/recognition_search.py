@@ -11,40 +11,36 @@ from django.shortcuts import get_object_or_404, redirect
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.dashboard import pages
-from cocoattr.dashboard.pages import Request, page
-from cocoattr.dashboard.recognition import member_view
+from cocoattr.dashboard.pages import IdField, Request, member_view, page
 from cocoattr.recognition import index, searches, teaching
 from cocoattr.recognition.models import Search
 
 
-def _id(**options: Any) -> forms.IntegerField:
-    return forms.IntegerField(min_value=0, max_value=2**63 - 1, **options)
-
-
 class AttributeForm(forms.Form):
-    """Its model fields offer the campaign's searchable attributes."""
+    """Its choice fields offer the campaign's searchable attributes."""
 
     def __init__(self, data: Any, campaign: Campaign) -> None:
         super().__init__(data)
+        known = {str(attribute.pk): attribute for attribute in index.searchable(campaign)}
         for field in self.fields.values():
-            if isinstance(field, forms.ModelChoiceField):
-                field.queryset = index.searchable(campaign)
+            if isinstance(field, forms.TypedChoiceField | forms.TypedMultipleChoiceField):
+                field.choices, field.coerce = known, known.__getitem__
 
 
 class QueryForm(AttributeForm):
-    having: Any = forms.ModelMultipleChoiceField(None, required=False)
-    lacking: Any = forms.ModelMultipleChoiceField(None, required=False)
+    having = forms.TypedMultipleChoiceField(required=False)
+    lacking = forms.TypedMultipleChoiceField(required=False)
 
 
 class FeedbackForm(AttributeForm):
     """The pressed button is one of `more`, `less` (objects) and `retract` (a wish)."""
 
-    on: Any = forms.ModelChoiceField(None, label="Attribute")
-    more, less, retract = _id(required=False), _id(required=False), _id(required=False)
+    on = forms.TypedChoiceField(label="Attribute")
+    more, less, retract = IdField(required=False), IdField(required=False), IdField(required=False)
 
 
 class AnswerForm(forms.Form):
-    first, second = _id(), _id(required=False)
+    first, second = IdField(), IdField(required=False)
     sign = forms.IntegerField(min_value=-1, max_value=1)
 
 

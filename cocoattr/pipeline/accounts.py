@@ -13,6 +13,7 @@ from rest_framework.authtoken.models import Token
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign, Membership
+from cocoattr.crowd import workers
 
 FIRST_NAME = "researcher"
 
@@ -48,9 +49,9 @@ def first_researcher() -> User:
     if user := User.objects.filter(is_superuser=True, is_active=True).order_by("id").first():
         return user
     name, number = FIRST_NAME, 1
-    while User.objects.filter(username=name, is_superuser=False).exists():
+    while User.objects.filter(username__iexact=name).exists():
         name = f"{FIRST_NAME}{(number := number + 1)}"
-    return User.objects.filter(username=name).first() or create(name, superuser=True)
+    return create(name, superuser=True)
 
 
 def create(name: str, *, superuser: bool = False) -> User:
@@ -79,9 +80,15 @@ def new_token(user: User) -> str:
     return Token.objects.create(user=user).key
 
 
-def may_create_campaigns(user: Any) -> bool:
-    """A campaign can spend the installation's money, so being a viewer somewhere is not enough."""
-    return user.has_perm("catalog.add_campaign") or Campaign.objects.owned_by(user).exists()
+def worker_id(user: User) -> str:
+    """The id that a researcher has among a campaign's workers, once they do pages themselves."""
+    return f"researcher-{user.pk}"
+
+
+def _is_unclaimed(user: User) -> bool:
+    """Whether a link is still the only way into the account, and none has been used."""
+    has_token = Token.objects.filter(user=user).exists()
+    return not (user.last_login or user.is_superuser or user.has_usable_password() or has_token)
 
 
 @transaction.atomic
@@ -94,16 +101,26 @@ def add_member(
         raise UserError(f"{colleague} is a member already.")
     member = campaign.memberships.create(user=colleague, role=role)
     campaign.log(f"Added {colleague} as {role}", user)
+    if _is_unclaimed(colleague) and _strangers_may_hold_a_link(colleague, campaign):
+        # Links are signed with the password field, and this fills it with new random text.
+        colleague.set_unusable_password()
+        colleague.save(update_fields=["password"])
+        campaign.log(f"Ended the unused sign-in links of {colleague}. An administrator makes more.")
     return member, sign_in_link(colleague) if new_account else ""
+
+
+def _strangers_may_hold_a_link(colleague: User, campaign: Campaign) -> bool:
+    """Whether someone who does not own this campaign owns another of the colleague's."""
+    owners = Membership.objects.filter(role=Membership.Role.OWNER, user__is_superuser=False)
+    elsewhere = owners.filter(campaign__memberships__user=colleague).exclude(user=colleague)
+    return elsewhere.exclude(user__in=owners.filter(campaign=campaign).values("user")).exists()
 
 
 def fresh_link(member: Membership, user: Any) -> str:
     """Another link for a colleague, unless it would open more than `user` already can."""
     colleague = member.user
     elsewhere = colleague.memberships.exclude(campaign__in=Campaign.objects.owned_by(user))
-    if not user.is_superuser and (
-        colleague.last_login or colleague.is_superuser or elsewhere.exists()
-    ):
+    if not user.is_superuser and (elsewhere.exists() or not _is_unclaimed(colleague)):
         raise UserError(f"Only the installation's administrator can make a link for {colleague}.")
     member.campaign.log(f"Made a sign-in link for {colleague}", user)
     return sign_in_link(colleague)
@@ -116,6 +133,10 @@ def set_role(member: Membership, role: str | None, user: Any) -> None:
     owners = campaign.memberships.filter(role=Membership.Role.OWNER)
     if role != Membership.Role.OWNER and list(owners) == [member]:
         raise UserError("A campaign needs an owner. Make someone else an owner first.")
+    if role != Membership.Role.OWNER:
+        # The link from "decide myself" would let them go on settling labels.
+        for worker in campaign.workers.filter(external_id=worker_id(member.user), revoked=False):
+            workers.revoke(worker, user)
     if role is None:
         member.delete()
         campaign.log(f"Removed {member.user} from the members", user)

@@ -114,6 +114,8 @@ def _effect(campaign: Campaign, change: Change) -> _Effect:
     if len(found) < len(ids):
         raise UserError(f"The campaign has no such {noun}. Reload the page and choose again.")
     chosen = [found[pk] for pk in ids]
+    if verb == "add" and chosen:
+        raise UserError("A new attribute takes no ids. To replace one, redefine it.")
     if verb == "merge" and len(chosen) < 2:
         raise UserError("Choose at least two to merge.")
     if verb == "redefine" and len(chosen) != 1:

@@ -4,7 +4,6 @@ import secrets
 import uuid
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
@@ -16,6 +15,7 @@ from cocoattr.crowd.models import Worker
 from cocoattr.jobs import queue
 from cocoattr.marketplaces import budget, launching, recruiting, team
 from cocoattr.marketplaces.models import Recruitment
+from cocoattr.pipeline import accounts, edits
 from exhaustive import planning as exhaustive
 
 State, Stage = Campaign.State, Campaign.Stage
@@ -31,7 +31,7 @@ SHAPE_PAGES = {"votes_needed", "researcher_decides", "strategy", "questions", "h
 def create(name: str, owner: Any = None, *, simulated: bool = False, **settings: Any) -> Campaign:
     settings.setdefault("random_seed", secrets.randbits(31))
     campaign = Campaign(name=name.strip(), simulated=simulated, **settings)
-    _validate(campaign)
+    edits.validate(campaign, SETTINGS)
     campaign.save()
     if owner is not None:
         campaign.memberships.create(user=owner, role=Membership.Role.OWNER)
@@ -43,21 +43,14 @@ def create(name: str, owner: Any = None, *, simulated: bool = False, **settings:
 def configure(campaign: Campaign, user: Any = None, **settings: Any) -> None:
     """Change settings, and whatever follows from them."""
     _lock(campaign)
-    changed = {name: new for name, new in settings.items() if getattr(campaign, name) != new}
-    if unknown := changed.keys() - set(SETTINGS):
-        raise UserError(f"These are not settings: {', '.join(sorted(unknown))}.")
-    fixed = changed.keys() & FIXED_ONCE_STARTED
-    if fixed and (campaign.started or Recruitment.of(campaign).phase != Recruitment.Phase.DRAFT):
-        raise UserError(f"The {fixed.pop()} cannot change once a campaign has started.")
-    if not changed:
-        return
-    for name, value in changed.items():
-        setattr(campaign, name, value)
-    _validate(campaign)
+    if campaign.started or Recruitment.of(campaign).phase != Recruitment.Phase.DRAFT:
+        for name in FIXED_ONCE_STARTED & settings.keys():
+            if settings[name] != getattr(campaign, name):
+                raise UserError(f"The {name} cannot change once a campaign has started.")
+    changed = edits.assign(campaign, SETTINGS, settings)
     if "budget" in changed:
         budget.allow(campaign, campaign.budget)
-    campaign.save(update_fields=list(changed))
-    campaign.log("Set " + ", ".join(f"{name} to {new}" for name, new in changed.items()), user)
+    edits.save(campaign, campaign, changed, user)
     if changed.keys() & SHAPE_GRIDS:
         exhaustive.replan(campaign)
     if changed.keys() & SHAPE_PAGES:
@@ -67,7 +60,6 @@ def configure(campaign: Campaign, user: Any = None, **settings: Any) -> None:
     if "quiz_attempts" in changed:
         for worker in campaign.workers.filter(qualification=Worker.Qualification.FAILED):
             workers.requalify(worker)
-    queue.wake(campaign)
 
 
 @transaction.atomic
@@ -111,16 +103,29 @@ def review_launch(campaign: Campaign, *, discover: bool | None = None) -> launch
 
 
 def launch(
-    campaign: Campaign, user: Any = None, *, real_money: bool = False, discover: bool | None = None
+    campaign: Campaign,
+    user: Any = None,
+    *,
+    real_money: bool = False,
+    discover: bool | None = None,
+    **shown: Any,
 ) -> None:
     """Confirm the marketplace and start. Call it outside a transaction: it calls the marketplace.
 
-    `real_money` is what the researcher was shown and agreed to.
+    `real_money`, and the settings in `shown`, are what the researcher saw and agreed to.
     """
+    for name, seen in shown.items():
+        if (now := getattr(campaign, name)) != seen:
+            raise UserError(
+                f"The setting “{name.replace('_', ' ')}” has changed since you reviewed the "
+                f"launch: it is now {now or 'empty'}. Review the launch again."
+            )
     if obstacles := _obstacles(campaign, discover):
         raise UserError(obstacles[0])
     launching.confirm(campaign, user, real_money=real_money)
-    start(campaign, user, discover=discover)
+    # A repeated launch must not undo a pause.
+    if not campaign.started:
+        start(campaign, user, discover=discover)
 
 
 @transaction.atomic
@@ -128,7 +133,7 @@ def decide_myself(campaign: Campaign, user: Any) -> str:
     """Let this researcher settle what too few workers left open. Returns their link to the work."""
     configure(campaign, user, researcher_decides=True)
     name = user.get_username()[:100]
-    worker = workers.join(campaign, Campaign.Marketplace.TEAM, f"researcher-{user.pk}", name)
+    worker = workers.join(campaign, Campaign.Marketplace.TEAM, accounts.worker_id(user), name)
     if worker.standing != Worker.Standing.TRUSTED:
         workers.trust(worker, user)
     return team.renew(worker, user) if worker.revoked else team.link(worker)
@@ -168,11 +173,3 @@ def _set_state(campaign: Campaign, state: str, verb: str, user: Any) -> None:
         campaign.save(update_fields=["state", "stage", "started"])
         campaign.log(f"{verb} the campaign", user)
         queue.wake(campaign)
-
-
-def _validate(campaign: Campaign) -> None:
-    try:
-        campaign.full_clean(exclude=["started"])
-    except ValidationError as error:
-        problems = (f"{name}: {' '.join(texts)}" for name, texts in error.message_dict.items())
-        raise UserError(" ".join(problems)) from None

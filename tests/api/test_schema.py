@@ -14,7 +14,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from cocoattr.pipeline import accounts
-from tests.dashboard.world import api_of
+from tests.dashboard.world import api_of, researcher
 
 EXAMPLES = int(os.environ.get("COCOATTR_TEST_EXAMPLES", 4))
 # The world's row for each kind of address that takes an `id`.
@@ -74,3 +74,15 @@ def test_a_forged_cursor_or_a_number_that_is_none_is_refused(world):
     assert client.get(prefix + "events/?cursor=cD1hYmM=").status_code == 404
     assert client.patch(prefix, {"target_recall": "nan"}).status_code == 400
     assert client.post("/api/campaigns/", {"name": "x", "seed_share": "nan"}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [("[" * 5000, "nested"), ('{"strategy": "\\ud800"}', "JSON"), (" " * 3_000_000, "2.5 MB")],
+    ids=["deep", "half a character", "large"],
+)
+def test_an_unreadable_body_is_refused_with_its_cause(make_campaign, body, cause):
+    campaign = make_campaign()
+    client, address = api_of(researcher("ola", campaign)), f"/api/campaigns/{campaign.pk}/"
+    reply = client.patch(address, body, content_type="application/json")
+    assert reply.status_code == 400 and cause in reply.json()["detail"]

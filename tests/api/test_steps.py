@@ -104,3 +104,32 @@ def test_a_caller_past_the_rate_limit_is_told_when_to_return(db):
     cache.delete(key)
     assert [reply.status_code for reply in replies] == [200, 429, 200]
     assert 0 < int(replies[1]["Retry-After"]) <= 60
+
+
+def test_a_launch_is_refused_if_the_budget_is_no_longer_the_one_reviewed(make_campaign, calls):
+    campaign = make_campaign(budget=50)
+    api = calls(campaign, researcher("ola", campaign))
+    review = api("get", "launch/")
+    api("patch", "", {"budget": "5000"})
+    assert "now 5000.00" in api("post", "launch/", review, status=400)["detail"]
+    assert api("get", "")["state"] == "draft"
+    assert api("post", "launch/", api("get", "launch/"))["state"] == "running"
+
+
+def test_a_misspelt_setting_is_refused_and_what_was_read_can_be_sent_back(make_campaign, calls):
+    campaign = make_campaign()
+    api = calls(campaign, researcher("ola", campaign))
+    for path in ("", "policy/", "recruitment/"):
+        assert "budget_hour" in api("patch", path, {"budget_hour": 2}, status=400)
+        logged = campaign.events.count()
+        api("patch", path, api("get", path))
+        assert campaign.events.count() == logged
+    assert api.client.post("/api/campaigns/", {"name": "x", "budget_hour": 2}).status_code == 400
+
+
+def test_adding_an_attribute_never_retires_another(make_campaign, calls):
+    campaign = make_campaign()
+    api = calls(campaign, researcher("ola", campaign))
+    change = {"action": "add_attribute", "name": "wet", "ids": [campaign.attributes.first().pk]}
+    api("post", "changes/", change, status=400)
+    assert not campaign.attributes.filter(retired=True).exists()

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.test import Client
 
-from cocoattr.pipeline import accounts
+from cocoattr.pipeline import accounts, lifecycle
 from tests.dashboard.world import at, browser_of, researcher, told
 
 pytestmark = pytest.mark.django_db
@@ -122,3 +122,46 @@ def test_a_superuser_can_close_an_account():
     assert admin.get("/admin/auth/user/").status_code == 200
     admin.post(f"/admin/auth/user/{user.pk}/change/", {"username": "ola"})
     assert not User.objects.get(pk=user.pk).is_active and not signed_in(theirs)
+
+
+@pytest.mark.parametrize("key", ["token", "password"])
+def test_an_owner_gets_no_link_to_an_account_that_has_a_key_of_its_own(draft, key):
+    campaign, client = draft
+    vera = researcher("vera") if key == "password" else accounts.create("vera")
+    if key == "token":
+        accounts.new_token(vera)
+    client.post(at(campaign, "members"), {"name": "vera", "role": "viewer"})
+    member = campaign.memberships.get(user=vera)
+    asked = client.post(at(campaign, "member", member.pk), {"do": "link"}, follow=True)
+    assert link_in(asked) is None and "administrator" in told(asked)
+
+
+@pytest.mark.parametrize("same_owner", [False, True])
+def test_an_unused_link_never_comes_to_open_someone_elses_campaign(
+    draft, make_campaign, same_owner
+):
+    campaign, client = draft
+    wanted = {"name": "vera", "role": "owner"}
+    kept = link_in(client.post(at(campaign, "members"), wanted | {"new_account": 1}, follow=True))
+    owner = User.objects.get(username="ola") if same_owner else researcher("other")
+    second = make_campaign(owner=owner)
+    browser_of(owner).post(at(second, "members"), wanted)
+    (holder := Client()).get(path(kept))
+    assert second.memberships.count() == 2
+    assert (holder.get(at(second, "overview")).status_code == 200) == same_owner
+
+
+@pytest.mark.parametrize("choice", ["remove", "viewer"])
+def test_a_former_owner_can_no_longer_decide_labels(draft, choice):
+    campaign, client = draft
+    leaver = researcher("lea", campaign)
+    link = path(lifecycle.decide_myself(campaign, leaver))
+    assert Client().get(link).status_code == 302
+    client.post(at(campaign, "member", leaver.memberships.get().pk), {"do": choice})
+    assert Client().get(link).status_code == 403
+
+
+def test_closing_the_only_superuser_does_not_lock_the_installation():
+    User.objects.filter(pk=accounts.first_researcher().pk).update(is_active=False)
+    (client := Client()).get(path(accounts.sign_in_link(accounts.first_researcher())))
+    assert signed_in(client)

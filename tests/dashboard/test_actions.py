@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from decimal import Decimal
 
 import pytest
@@ -25,6 +26,12 @@ def as_shown(response):
         value = "" if field.value() is None else field.value()
         data |= {field.html_name: value, field.html_initial_name: value}
     return data
+
+
+def launch_form(client, campaign):
+    """What a browser would post from the launch page."""
+    page = client.get(at(campaign, "launch")).text
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', page))
 
 
 def test_saving_settings_changes_only_what_was_edited(draft):
@@ -116,6 +123,10 @@ def test_strange_input_is_a_message_and_never_a_crash(world, owner):
             strange = dict.fromkeys(names.split(), value)
             assert owner.get(address.partition("?")[0], strange).status_code < 500
             assert owner.post(address, strange).status_code < 500
+    search = owner.post(
+        at(world.campaign, "search"), {"do": "start", "having": "9" * 30}, follow=True
+    )
+    assert "valid choice" in told(search)
 
 
 def test_a_change_of_vocabulary_is_priced_before_it_is_made(world, owner):
@@ -135,7 +146,7 @@ def test_definitions_and_examples_reach_the_workers_page(draft, client):
     )
     owner.post(at(campaign, "example", word.pk), {"do": "add", "object": last.pk})
     invited = owner.post(at(campaign, "workers"), {"name": "Ann"}, follow=True)
-    owner.post(at(campaign, "launch"))
+    owner.post(at(campaign, "launch"), launch_form(owner, campaign))
     settle(campaign)
     page = client.get(told(invited).split()[-1], follow=True).text
     assert "Covered in water" in page and "An example of wet" in page
@@ -186,9 +197,10 @@ def test_a_paid_campaign_from_launch_through_its_pilot_to_a_top_up(make_campaign
         campaign = market.campaign
         owner = browser_of(researcher("ola", campaign))
         assert "Play money" in owner.get(at(campaign, "launch")).text
-        misled = owner.post(at(campaign, "launch"), {"real_money": "on"}, follow=True)
+        shown = launch_form(owner, campaign)
+        misled = owner.post(at(campaign, "launch"), shown | {"real_money": "on"}, follow=True)
         assert "Review the launch" in told(misled) and market.recruitment.phase == "draft"
-        owner.post(at(campaign, "launch"))
+        owner.post(at(campaign, "launch"), shown)
         settle(campaign)
         market.tick()
         market.visitor("Ann").arrive().work().finish()
@@ -211,3 +223,26 @@ def test_a_refusal_needs_a_reason(world, owner):
     assert "reason" in told(owner.post(address, {"do": "refuse"}, follow=True))
     owner.post(address, {"do": "refuse", "reason": "No page was done."})
     assert world.campaign.payments.get().state == "refusing"
+
+
+@pytest.mark.parametrize(
+    "meanwhile", [{"budget": Decimal(5000)}, {"budget_hours": None}, {"currency": "GBP"}]
+)
+def test_a_launch_is_refused_if_the_budget_is_no_longer_the_one_shown(draft, meanwhile):
+    campaign, client = draft
+    lifecycle.configure(campaign, budget=Decimal(1200), budget_hours=Decimal(9))
+    shown = launch_form(client, campaign)
+    lifecycle.configure(campaign, **meanwhile)
+    assert "has changed" in told(client.post(at(campaign, "launch"), shown, follow=True))
+    assert not Campaign.objects.get().started
+    client.post(at(campaign, "launch"), launch_form(client, campaign))
+    assert Campaign.objects.get().started
+
+
+def test_a_launch_page_left_open_does_not_undo_a_pause(draft):
+    campaign, client = draft
+    shown = launch_form(client, campaign)
+    client.post(at(campaign, "launch"), shown)
+    client.post(at(campaign, "control"), {"do": "pause"})
+    client.post(at(campaign, "launch"), shown)
+    assert Campaign.objects.get().state == "paused"
