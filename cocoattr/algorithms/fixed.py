@@ -19,6 +19,7 @@ from cocoattr.algorithms.planning import (
     State,
     luck,
     panel_reference,
+    strangers,
 )
 from cocoattr.algorithms.votes import YES, Array
 from cocoattr.algorithms.workers import Tally, agreement, rows_of
@@ -146,21 +147,36 @@ class FixedPlanner:
 
     def _estimate(self, records: Array, settings: Settings) -> Estimate | None:
         """What the same numbers of questions found on the held-out seed objects."""
+        from scipy.special import stdtrit
+
         stored = self._stored
         if not len(records) or not stored["found"].any():
             return None
         family = rows_of(stored["families"], records["supercategory"])
         found = stored["found"][family, records["answered"]].sum()
         recall = float(found / max(stored["found"][family, -1].sum(), 1e-9))
-        positives, variance = (
-            stored["found"][-1, -1],
-            stored["variance"][records["answered"]].mean(),
-        )
+        held_out, positives = int(stored["held_out"]), stored["found"][-1, -1]
         # Never less than binomial chance, which a handful of held-out objects could understate.
-        variance = max(variance, positives * max(recall * (1 - recall), 0.01))
-        reach = 1.96 * np.sqrt(variance * (1 / stored["held_out"] + 1 / len(records))) / positives
+        # Two more hits and misses keep it open when they happened to miss nothing.
+        chance = (recall * held_out * positives + 2) / (held_out * positives + 4)
+        variance = stored["variance"][records["answered"]].mean()
+        variance = max(variance, positives * chance * (1 - chance))
+        error = np.sqrt(variance * (1 / held_out + 1 / len(records))) / positives
+        reach = stdtrit(max(held_out - 1, 1), 0.975) * error
         interval = max(recall - float(reach), 0.0), min(recall + float(reach), 1.0)
-        return Estimate(recall, interval, 1.0, panel_reference(settings.votes_needed))
+        estimate = Estimate(recall, interval, 1.0, panel_reference(settings.votes_needed))
+        return estimate.doubting(self._unforeseen(records, settings))
+
+    def _unforeseen(self, records: Array, settings: Settings) -> float:
+        """The share of questions that are unasked, and of a category or attribute not seeded."""
+        active = settings.active(self.attributes)
+        columns = max(np.count_nonzero(active), 1)
+        unasked = np.maximum(columns - records["answered"].astype(int), 0)
+        # An attribute that the seed lacks looks the rarest, and so is asked last.
+        unseeded = np.count_nonzero(active & (self.ela.labels < 0).all(axis=0))
+        strange = strangers(records["category"], *np.unique(self.ela.category, return_counts=True))
+        doubtful = strange * unasked + (1 - strange) * np.minimum(unasked, unseeded)
+        return float(doubtful.mean() / columns)
 
 
 def asking_order(ela: Ela, objects: Objects, truth: Array, settings: Settings) -> Array:

@@ -164,6 +164,24 @@ class Estimate:
     attribute_recall: Array | None = None  # (attributes,)
     attribute_interval: Array | None = None  # (attributes, 2)
 
+    def doubting(self, share: float) -> Estimate:
+        """With intervals that allow for having found nothing in this share of the campaign."""
+        lowered = np.array([1 - share, 1])
+        low, high = (self.interval * lowered).tolist()
+        each = None if self.attribute_interval is None else self.attribute_interval * lowered
+        return replace(self, interval=(low, high), attribute_interval=each)
+
+
+def strangers(category: Array, seed_categories: Array, seed_sizes: Array) -> float:
+    """The share of objects whose category the seed lacks, beyond what chance explains.
+
+    No held-out seed object shows how these fare. Chance explains as large a share as the seed has
+    of objects that are alone in their category (Good and Turing), and those were held out too.
+    """
+    by_chance = np.count_nonzero(seed_sizes == 1) / max(seed_sizes.sum(), 1)
+    unseen = np.count_nonzero(~np.isin(category, seed_categories)) / max(len(category), 1)
+    return float(max(unseen - by_chance, 0))
+
 
 def panel_reference(votes: int) -> str:
     panel = "one worker" if votes == 1 else f"a majority of {votes} workers"

@@ -6,7 +6,7 @@ import pytest
 from cocoattr.algorithms import planners
 from cocoattr.algorithms.ela import Ela
 from cocoattr.algorithms.planning import Settings
-from cocoattr.algorithms.simulator import Simulation, simulate
+from cocoattr.algorithms.simulator import Scenario, Simulation, simulate
 from tests.algorithms.plain_ela import PlainEla
 from tests.algorithms.worlds import scenario, world
 
@@ -95,6 +95,19 @@ def test_a_target_sets_questions_per_supercategory_and_the_estimate_covers_the_r
     families = np.arange(2)
     more = planner.questions(families, replace(settings, target_recall=0.95))
     assert (more > planner.questions(families, settings)).all()
+
+
+@pytest.mark.parametrize("lacks", ["categories", "attributes"])
+def test_the_interval_allows_for_what_the_seed_lacks(lacks):
+    shares, category, family = world(1500, categories=12)
+    if lacks == "categories":
+        shares, category, family = (a[np.argsort(category)] for a in (shares, category, family))
+    else:
+        shares[:1000, :12] = np.nan
+    case = Scenario.build(shares, category, family, 1000, "perfect")
+    outcome = simulate(case, Settings("distance", questions=5))
+    recall = outcome.figures(shares[1000:])["recall"]
+    assert outcome.estimate.interval[0] < recall < outcome.estimate.recall - 0.1
 
 
 def test_asking_everything_finds_everything_but_a_retired_attribute():
