@@ -44,8 +44,12 @@ class FittedCrowd(Crowd):
     def __init__(self, outcome: Array, model: AnswerModel, rng: np.random.Generator) -> None:
         super().__init__(model.share[outcome], rng)
         self.outcome, self.model = outcome, model
-        self.workers, self.votes_cap = np.array([ANONYMOUS]), model.panel or Crowd.votes_cap
+        self.workers, self.votes_cap = np.array([ANONYMOUS]), self.most_votes(model)
         self.given = np.zeros((2, *outcome.shape), np.uint8)
+
+    @staticmethod
+    def most_votes(model: AnswerModel) -> int:
+        return model.panel or Crowd.votes_cap
 
     def answer(self, worker: ArrayLike, rows: ArrayLike, attribute: ArrayLike) -> Array:
         cells = np.asarray(rows), np.asarray(attribute)
@@ -92,13 +96,14 @@ class Rehearsal:
         scenario = Scenario(self.blank.take(np.arange(0)), self.blank, crowd)
         return Simulation(scenario, self.settings, planner, refits=False)
 
-    def point(self, outcome: Outcome) -> Point:
+    def point(self, outcome: Outcome, times: float = 1.0) -> Point:
+        """`times` scales the cost."""
         scores = quality(
             outcome.labels[:, self.settings.active(self.blank.attributes)], self.shares
         )
         return Point(
-            outcome.slots * self.gold_factor / len(self.blank),
-            len(outcome.answers) / len(self.blank),
+            times * outcome.slots * self.gold_factor / len(self.blank),
+            times * len(outcome.answers) / len(self.blank),
             scores["recall"] or 0.0,
             1.0 if scores["precision"] is None else scores["precision"],
         )
@@ -106,16 +111,20 @@ class Rehearsal:
     def curve(self, strategy: str) -> Curve:
         settings = replace(self.settings, strategy=strategy)
         planner: Planner = self.learned
+        times = 1.0
         if strategy == "learned":
             steps = [replace(settings, target_recall=target) for target in TARGETS]
         else:
+            # A fixed strategy pays its whole panel, even one larger than this crowd can play.
+            panel = min(settings.votes_needed, FittedCrowd.most_votes(self.learned.model))
+            settings, times = replace(settings, votes_cap=panel), settings.votes_needed / panel
             planner = planners.fit(self.rest, settings)
             counts = np.unique(np.geomspace(1, self.blank.attributes, 16).round().astype(int))
             steps = [replace(settings, questions=int(count)) for count in counts]
-        points = [self.point(self.start(planner).run(settings))]
+        points = [self.point(self.start(planner).run(settings), times)]
         simulation = self.start(planner)
         for step in steps:
-            points.append(self.point(simulation.run(step)))
+            points.append(self.point(simulation.run(step), times))
             if points[-1].recall >= TARGETS[-1]:
                 break
         return Curve(points[1:], points[0])

@@ -21,6 +21,16 @@ def test_a_forecast_from_the_seed_is_near_what_the_campaign_then_costs(crowd):
         assert curve.points[0].recall < 0.6 < 0.85 < curve.points[-1].recall
 
 
+@pytest.mark.parametrize(("votes_needed", "team"), [(3, 1), (5, 5)])
+def test_the_papers_strategy_is_priced_with_its_whole_panel(votes_needed, team):
+    seed = scenario("replay", seed_rows=100)[0].seed
+    settings = Settings(votes_needed=votes_needed, votes_cap=team, questions=4)
+    assert (
+        forecast(seed, settings, 100, ["distance"])["distance"].at_target.answers
+        == 4 * votes_needed
+    )
+
+
 def test_a_tiny_seed_gives_no_forecast():
     with pytest.raises(UserError, match="at least"):
         forecast(scenario("perfect", seed_rows=5)[0].seed, Settings(), 100)
