@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from cocoattr.algorithms import planners
+from cocoattr.algorithms.learned.fitting import MOST_ECONOMIC, MOST_SEED
 from cocoattr.algorithms.planning import Objects, Planner, luck
 from cocoattr.algorithms.workers import Tally
 from cocoattr.catalog.models import Campaign
@@ -15,8 +16,6 @@ from cocoattr.crowd.models import Sheet, Worker
 from economic.models import Fit, Plan
 from economic.rules import Rules, digest
 
-MOST_SEED = 30_000
-MOST_ECONOMIC = 10_000
 SEED_GROWTH = 1.05
 
 
@@ -32,6 +31,7 @@ def planner(fit: Fit) -> Planner:
 
 @lru_cache(maxsize=4)
 def _loaded(pk: int, created: object) -> Planner:
+    """`created` tells apart two fits with one id, as after a restore."""
     return planners.load(Fit.objects.values_list("arrays", flat=True).get(pk=pk))
 
 
@@ -83,5 +83,17 @@ def _knowledge(campaign: Campaign) -> str:
     return digest(
         list(campaign.categories.order_by("id").values_list("id", "supercategory", "retired")),
         list(discarded.values_list("id", flat=True)),
-        list(campaign.attributes.filter(retired=False).values_list("column", flat=True)),
+        _seeded_columns(campaign),
     )
+
+
+def _seeded_columns(campaign: Campaign) -> list[int]:
+    """The attributes in use on which the seed has a label. A new one's can come after a fit."""
+    columns = list(campaign.attributes.filter(retired=False).values_list("column", flat=True))
+    lacking = set(columns)
+    labels = campaign.sheets.filter(seed=True).values_list("labels", flat=True)
+    for row in map(bytes, labels.iterator(chunk_size=100)):
+        lacking = {at for at in lacking if at >= len(row) or row[at] == sheets.NOTHING}
+        if not lacking:
+            break
+    return [column for column in columns if column not in lacking]

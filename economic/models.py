@@ -1,4 +1,4 @@
-"""What the economic stage remembers. Apart from `Policy` and `Shown`, all can be derived again."""
+"""What the economic stage remembers. `Fit`, `Block` and `Record` can be derived again."""
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models

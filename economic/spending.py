@@ -53,6 +53,7 @@ def in_turn(campaign: Campaign, object_ids: Array) -> Array:
 
 
 def first_wave(objects: int, slots_for_all: float, slots: int) -> int:
+    """How many objects to start on, with `slots` to spend."""
     affordable = objects * slots / max(slots_for_all, 1)
     return int(np.clip(FIRST_WAVE * affordable, 1, objects))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cocoattr.catalog import vocabulary
 from cocoattr.crowd import counting, handout, hits, sheets, submissions, workers
 from cocoattr.crowd.models import Report
 from cocoattr.crowd.slots import Why
@@ -52,6 +53,20 @@ def test_raising_the_target_buys_only_what_is_missing():
     truth, found = world.truth[world.seed :], world.labels == 1
     gaps = [e.recall - found[truth[:, c], c].mean() for c, e in report.attributes.items()]
     assert len(gaps) >= 6 and np.median(np.abs(gaps)) < 0.1
+
+
+def test_seed_labels_that_come_after_their_attribute_are_learned_from():
+    world = World.start(objects=60, questions=1)
+    campaign = world.campaign
+    (word,) = vocabulary.add_attributes(campaign, [vocabulary.Entry("common")])
+    world.run()
+    assert (world.labels[:, word.column] == -1).all()
+
+    with sheets.editing(campaign, world.ids[: world.seed]) as batch:
+        batch.imported[:, word.column] = sheets.FULL
+    lifecycle.configure(campaign, questions=2)
+    settle(campaign)
+    assert word.column in pages.pending_slots(campaign)["attribute"]
 
 
 def test_objects_that_may_not_be_shown_are_left_out():
