@@ -185,6 +185,8 @@ if __name__ == "__main__":
     parser.add_argument("--resplits", type=int, default=60)
     parser.add_argument("--seed-rows", type=int, default=3200, help="in each re-split")
     options = parser.parse_args()
+    if unknown := set(options.parts) - PARTS.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
     options.plots.mkdir(parents=True, exist_ok=True)
     sets = {name: Data(options.labels, name) for name in OWN_CROWD}
     for part in options.parts:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cocoattr.algorithms.votes import ANONYMOUS, Array, Votes
+from cocoattr.algorithms.planning import Objects
+from cocoattr.algorithms.votes import ANONYMOUS, UNASKED, Array, Votes
 from cocoattr.base.errors import UserError
 
 CROWDS = ("perfect", "replay", "noisy")
@@ -28,6 +31,10 @@ class Crowd:
     def answer(self, worker: ArrayLike, rows: ArrayLike, attribute: ArrayLike) -> Array:
         """0 or 1 for each question. Arguments broadcast; no question may appear twice in a call."""
         return self.truth[np.asarray(rows), np.asarray(attribute)].astype(np.uint8)
+
+    def seed(self, blank: Objects) -> Objects:
+        """These objects, whose ids are rows, with all that a seed would know about them."""
+        return replace(blank, votes=self.label_exhaustively(blank.ids))
 
     def label_exhaustively(self, rows: Array, votes: int = 3) -> Votes:
         """Votes on every known cell of these rows, numbered from 0, in grids of 10 by 20."""
@@ -66,6 +73,13 @@ class ReplayCrowd(Crowd):
         answers = self.recorded[(*cells, self.handed_out[cells])]
         self.handed_out[cells] += 1
         return answers
+
+    def seed(self, blank: Objects) -> Objects:
+        """Decided labels stay so: as unanimous votes, they would say that nobody ever disagrees."""
+        shares = self.shares[blank.ids]
+        if ((shares > 0) & (shares < 1)).any():
+            return super().seed(blank)
+        return replace(blank, decided=np.nan_to_num(shares, nan=UNASKED).astype(np.int8))
 
 
 class NoisyCrowd(Crowd):

@@ -16,6 +16,8 @@ from cocoattr.algorithms.scoring import quality
 from cocoattr.algorithms.votes import ANONYMOUS, Array, Votes
 from cocoattr.algorithms.workers import Tally, unreliable
 
+NO_WORKERS = "workers"  # Nobody is left who may answer the pages that the planner wants.
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -44,8 +46,7 @@ class Scenario:
         rows = np.arange(len(shares))
         codes = (np.unique(names, return_inverse=True)[1] for names in (category, supercategory))
         everything = Objects.blank(rows, next(codes), next(codes), shares.shape[1])
-        seed = everything.take(rows[:seed_rows])
-        seed = replace(seed, votes=people.label_exhaustively(seed.ids))
+        seed = people.seed(everything.take(rows[:seed_rows]))
         return cls(seed, everything.take(rows[seed_rows:]), people)
 
     def fitting(self, settings: Settings) -> Settings:
@@ -63,6 +64,7 @@ class Outcome:
     rounds: int
     planner_seconds: float
     estimate: Estimate | None
+    finished: str  # As in `Round`, or NO_WORKERS.
 
     def figures(self, shares: Array) -> dict[str, Any]:
         """What `simulate` reports, given the true shares of the labelled objects."""
@@ -72,6 +74,7 @@ class Outcome:
             "answers_per_object": len(self.answers) / objects,
             "slots_per_object": self.slots / objects,
             "rounds": self.rounds,
+            "finished": self.finished,
             **quality(self.labels, shares),
         }
         if self.estimate:
@@ -104,6 +107,8 @@ class Workforce:
     def work(self, pages: list[Page], settings: Settings) -> Votes:
         """The real answers to these pages, by object id."""
         available = np.setdiff1d(self.crowd.workers, self.stopped())
+        if not len(available):
+            return Votes.none()
         return Votes.concatenate(
             [self._assign(page, available, settings) for page in pages for _ in range(page.workers)]
         )
@@ -181,7 +186,7 @@ class Simulation:
             self.state = plan.state
             before = len(assignments)
             if plan.done or not len(answers := self.workforce.work(plan.pages, settings)):
-                del assignments[before:]  # Nobody is left who may answer these pages.
+                del assignments[before:]  # Pages of nothing but gold.
                 break
             answers = replace(answers, object=self._row[answers.object])
             self.objects = replace(
@@ -198,6 +203,7 @@ class Simulation:
             self.rounds,
             self.planner_seconds,
             self.planner.estimate(scores, settings, self.state),
+            plan.finished or NO_WORKERS,
         )
 
     def _refit(self, settings: Settings) -> None:

@@ -41,20 +41,6 @@ class Tally:
         counts = np.stack([side.reshape(-1, 2) for side in sides], axis=1)
         return cls(workers[workers != ANONYMOUS], counts[workers != ANONYMOUS])
 
-    @classmethod
-    def from_totals(
-        cls,
-        workers: ArrayLike,
-        hits: ArrayLike,
-        misses: ArrayLike,
-        false_alarms: ArrayLike,
-        correct_nos: ArrayLike,
-    ) -> Tally:
-        """From one entry per worker."""
-        ids = np.asarray(workers, np.uint32).ravel()
-        counts = np.array([correct_nos, false_alarms, misses, hits], float).T.reshape(-1, 2, 2)
-        return cls(np.sort(ids), counts[np.argsort(ids)])
-
     def __add__(self, other: Tally) -> Tally:
         workers = np.union1d(self.workers, other.workers)
         return Tally(workers, self.lookup(workers) + other.lookup(workers))
@@ -71,12 +57,6 @@ class Tally:
         """
         totals = self.counts.sum(axis=2, keepdims=True)
         return Tally(self.workers, self.counts * answers / np.maximum(totals, answers))
-
-    def error_rates(self) -> tuple[Array, Array]:
-        """Each worker's miss rate and false-alarm rate, shrunk towards an honest worker's."""
-        positives = self.counts[:, 1] + HONEST_ON_POSITIVES[::-1]
-        negatives = self.counts[:, 0] + HONEST_ON_NEGATIVES[::-1]
-        return positives[:, 0] / positives.sum(axis=1), negatives[:, 1] / negatives.sum(axis=1)
 
 
 def rows_of(known: Array, wanted: ArrayLike) -> Array:

@@ -14,6 +14,17 @@ from cocoattr.base.label_tables import LabelTable, read_label_table, write_label
 from cocoattr.base.progress import Progress, silent
 from cocoattr.base.tables import fold, write_table
 
+LABELS, ANSWERS = "labels.csv", "answers.csv"
+
+
+def spare_inputs(out: Path, *tables: Path) -> None:
+    """Refuse a folder in which a result would replace one of these tables."""
+    for result in (out / LABELS, out / ANSWERS):
+        if result.exists() and any(result.samefile(table) for table in tables):
+            raise UserError(
+                f"--out would replace {result}, which is an input. Name another folder."
+            )
+
 
 def read_tables(seed_path: Path, test_path: Path) -> tuple[LabelTable, int]:
     """SEED's rows and then TEST's as one table, and how many are SEED's."""
@@ -94,14 +105,16 @@ def _write(folder: Path, table: LabelTable, seed_rows: int, outcome: Outcome) ->
         shares=np.where(outcome.labels >= 0, outcome.labels, np.nan),
         sources=table.sources and table.sources[seed_rows:],
     )
-    write_label_table(folder / "labels.csv", labels)
+    write_label_table(folder / LABELS, labels)
     ids = [f"seed:{id_}" for id_ in table.ids[:seed_rows]] + labels.ids
+    # Where TEST has sources, its ids are unique only within each.
+    sources = [[source] for source in table.sources] if table.sources else [[]] * len(table)
     columns = (column.tolist() for column in (outcome.assignment, *outcome.answers.columns))
     write_table(
-        folder / "answers.csv",
-        ("assignment", "worker", "id", "attribute", "answer"),
+        folder / ANSWERS,
+        ("assignment", "worker", "id", "attribute", "answer", *["source"] * bool(table.sources)),
         (
-            (assignment + 1, worker, ids[row], table.attributes[attribute], answer)
+            (assignment + 1, worker, ids[row], table.attributes[attribute], answer, *sources[row])
             for assignment, row, attribute, worker, answer in zip(*columns, strict=True)
         ),
     )

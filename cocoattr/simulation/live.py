@@ -111,6 +111,7 @@ def _store_seed(
         votes = part.votes
         with sheets.editing(campaign, object_ids[part.ids]) as batch:
             batch.seed[:] = True
+            batch.imported = sheets.to_bytes(np.where(part.decided >= 0, part.decided, np.nan))
             batch.votes = Votes.of(
                 votes.object, votes.attribute, worker_ids[votes.worker], votes.answer
             )
@@ -157,15 +158,16 @@ def _outcome(
         np.repeat([people[answer.cast[page[0]] % len(people)] for page in pages], sizes),
         np.frombuffer(b"".join(page[2] for page in pages), np.int8),
     )
-    found = estimates.report(campaign)
+    found, plan = estimates.report(campaign), Plan.of(campaign)
     return Outcome(
         labels=sheets.load(campaign, object_ids[scenario.objects.ids]).labels,
         answers=answers,
         assignment=np.repeat(np.arange(len(pages)), sizes),
         slots=len(pages) * campaign.page_size,
-        rounds=Plan.of(campaign).round,
+        rounds=plan.round,
         planner_seconds=planner_seconds,
         estimate=Estimate(found.recall, (found.low, found.high), found.precision, found.reference)
         if found
         else None,
+        finished=plan.finished,
     )

@@ -1,6 +1,6 @@
 """A simulated crowd that finds its work on the local sandbox, and is paid through it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
@@ -8,15 +8,14 @@ from django.conf import settings
 
 from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
-from cocoattr.crowd import handout, kinds, sittings, submissions, workers
-from cocoattr.crowd.models import Assignment, Sitting
+from cocoattr.crowd import handout, sittings, submissions, workers
+from cocoattr.crowd.models import Sitting
 from cocoattr.marketplaces import arrivals, recruiting
 from cocoattr.marketplaces.models import Batch, Recruitment, Visit
 from cocoattr.simulation.sandbox import site
 from cocoattr.simulation.sandbox.server import Sandbox, running
+from cocoattr.simulation.team_crowd import Answerer
 
-# The form that a worker sends in for a page, and the seconds it took them.
-Answer = Callable[[Sitting, Assignment], tuple[kinds.Form, float]]
 ENDPOINT_SETTINGS = ("SANDBOX_ENDPOINT", "MTURK_ENDPOINT", "PROLIFIC_ENDPOINT")
 
 
@@ -71,7 +70,7 @@ def arrive(sandbox: Sandbox, url: str) -> Visit | None:
         return None
 
 
-def sit(sitting_id: int, answer: Answer) -> None:
+def sit(sitting_id: int, answer: Answerer) -> None:
     """Do pages until the sitting is over. A program does not wait through a lull."""
     sitting, assignment = handout.current(sitting_id)
     while assignment:
@@ -92,7 +91,7 @@ def hand_back(sandbox: Sandbox, visit: Visit) -> None:
             sandbox.prolific.complete(visit.worker.external_id, way.code)
 
 
-def work(sandbox: Sandbox, campaign: Campaign, names: Sequence[str], answer: Answer) -> int:
+def work(sandbox: Sandbox, campaign: Campaign, names: Sequence[str], answer: Answerer) -> int:
     """Let each named worker take a place, if one is open, and see it through. Returns how many did.
 
     It also plays the researcher, who resumes when the pilot is over.

@@ -65,6 +65,42 @@ def test_its_advantage_vanishes_when_rows_are_shuffled_against_their_categories(
     assert recall_for_five_slots(shuffle=True, blind=False) < told_no_categories
 
 
+@pytest.mark.parametrize("strategy", ["learned", "distance"])
+@pytest.mark.parametrize("crowd", ["perfect", "replay", "noisy"])
+def test_cells_that_nobody_is_asked_about_change_nothing(strategy, crowd):
+    shares, category, family = world(500, votes=True)
+
+    def run():
+        return simulate(Scenario.build(shares, category, family, 200, crowd), Settings(strategy))
+
+    first = run()
+    hidden = np.ones(shares.shape, bool)
+    hidden[:200] = hidden[first.answers.object, first.answers.attribute] = False
+    assert hidden[200:].mean() > 0.3
+    shares[hidden] = 1 - shares[hidden]
+    second = run()
+    np.testing.assert_array_equal(second.answers.columns, first.answers.columns)
+    np.testing.assert_array_equal(second.labels, first.labels)
+    assert second.estimate.interval == first.estimate.interval
+
+
+def test_replay_invents_no_votes_for_a_seed_of_decided_labels():
+    shares, category, family = world(900, votes=True)
+    shares[:300] = shares[:300] > 0.5
+    case = Scenario.build(shares, category, family, 300, "replay")
+    outcome = simulate(case, Settings())
+    precision = outcome.figures(shares[300:])["precision"]
+    assert outcome.estimate.precision == pytest.approx(precision, abs=0.08)
+    assert not len(case.seed.votes)
+
+
+def test_a_run_ends_and_says_so_when_every_worker_has_been_stopped():
+    case, _ = scenario("noisy", crowd_size=3)
+    simulation = Simulation(case, Settings("distance"))
+    simulation.workforce.gold += Tally(case.crowd.workers, np.full((3, 2, 2), 500.0))
+    assert simulation.run(Settings("distance")).finished == "workers"
+
+
 def test_raising_the_target_buys_only_what_is_missing():
     simulation, shares = start("replay")
     first = simulation.run(Settings(target_recall=0.7))
@@ -83,6 +119,7 @@ def test_a_budget_is_used_and_never_passed(budget):
     simulation, shares = start("noisy")
     outcome = simulation.run(Settings(target_recall=0.95), budget)
     assert budget - 50 < outcome.slots <= budget
+    assert outcome.finished == "budget"
     assert outcome.estimate.recall == pytest.approx(outcome.figures(shares)["recall"], abs=0.05)
 
 
@@ -121,9 +158,8 @@ def test_with_decided_labels_gold_finds_the_clickers_and_repeats_teach_the_error
 
 
 def test_a_careful_workers_yes_weighs_more_and_a_blind_ones_nothing():
-    gold = Tally.from_totals(
-        [901, 902, 903], [190, 190, 100], [10, 10, 100], [1, 40, 100], [199, 160, 100]
-    )
+    counts = [[[199, 1], [10, 190]], [[160, 40], [10, 190]], [[100, 100], [100, 100]]]
+    gold = Tally(np.array([901, 902, 903]), np.array(counts, float))
     objects = Objects.blank(np.arange(4), np.zeros(4, int), np.zeros(4, int), 24)
     objects = replace(objects, votes=Votes.of([0, 1, 2], 5, [901, 902, 903], 1))
     careful, careless, blind, unasked = (
@@ -183,7 +219,7 @@ def test_a_seed_of_ten_with_holes_and_missing_categories_will_do(strategy, votes
     figures = outcome.figures(shares[10:])
     assert figures["precision"] == 1
     assert figures["recall"] > 0.5  # Well short of the target, so the interval must be wide.
-    assert outcome.estimate.interval[1] - outcome.estimate.interval[0] > 0.08
+    assert outcome.estimate.interval[0] < figures["recall"] < outcome.estimate.interval[1]
 
 
 def test_a_seed_without_labels_is_refused():

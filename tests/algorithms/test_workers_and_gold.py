@@ -37,11 +37,10 @@ def test_honest_workers_are_not(rates):
     assert share_stopped(*rates, 200) <= 0.01
 
 
-def test_misses_and_false_alarms_are_separate():
-    tally = Tally.from_totals([9, 4], [500, 900], [500, 100], [10, 200], [990, 800])
-    misses, false_alarms = tally.error_rates()
-    assert misses == pytest.approx([0.1, 0.5], abs=0.01)
-    assert false_alarms == pytest.approx([0.2, 0.01], abs=0.01)
+def test_a_tally_keeps_misses_and_false_alarms_apart():
+    tally = Tally.of(worker=[9, 9, 4, 0], truth=[1, 0.25, 0, 1], answer=[0, 1, 1, 1])
+    assert tally.workers.tolist() == [4, 9]
+    assert tally.counts.tolist() == [[[0, 1], [0, 0]], [[0, 0.75], [1, 0.25]]]
 
 
 def test_new_workers_get_more_gold_than_proven_ones():

@@ -31,6 +31,16 @@ def test_learned_costs_the_same_with_a_noisy_crowd():
     assert campaign.simulated and counting.rebuild(campaign, repair=False) == 0
 
 
+@pytest.mark.django_db
+def test_a_seed_of_decided_labels_is_imported_as_such():
+    table, settings = world.table(160), Settings("distance", questions=3)
+    table.shares[100:] = (table.shares[100:] + 1) / 3
+    memory = simulate(world.scenario(table, 100, "replay"), settings)
+    outcome = live.run(world.scenario(table, 100, "replay"), settings, table)
+    assert (outcome.labels == memory.labels).all()
+    assert outcome.finished == memory.finished == "target"
+
+
 @pytest.mark.parametrize("where", ["installation", "production"])
 def test_distance_agrees_on_real_votes(request, tmp_path, where):
     """On SQLite, and on PostgreSQL with a Celery worker."""

@@ -72,6 +72,26 @@ def test_a_mistake_gets_a_message(tables, options, message):
         simulate(*tables, "--crowd", "perfect", *options.split())
 
 
+def test_results_never_replace_an_input(tables, tmp_path):
+    seed = tables[0].rename(tmp_path / "labels.csv")
+    before = seed.read_bytes()
+    with pytest.raises(CommandError, match=r"would replace .*labels.csv"):
+        simulate(seed, tables[1], "--crowd", "perfect", "--out", tmp_path)
+    assert seed.read_bytes() == before
+
+
+def test_columns_go_by_name_and_objects_by_source_and_id(tables, tmp_path):
+    options = ["--crowd", "perfect", "--strategy", "category", "--questions", 2]
+    expected, test = simulate(*tables, *options), read_label_table(tables[1])
+    test = test.with_attributes(test.attributes[::-1], "test")
+    test.ids, test.sources = test.ids[:100] * 2, ["train"] * 100 + ["val"] * 100
+    write_label_table(tables[1], test)
+
+    assert simulate(*tables, *options, "--out", tmp_path)["recall"] == expected["recall"]
+    answers = csv.DictReader((tmp_path / "answers.csv").read_text("utf-8-sig").splitlines())
+    assert Counter(Counter((a["source"], a["id"]) for a in answers).values()) == {6: 200}
+
+
 def test_an_empty_test_cell_is_named(tables):
     table = read_label_table(tables[1])
     table.shares = table.shares.copy()

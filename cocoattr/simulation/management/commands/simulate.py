@@ -25,15 +25,18 @@ class Command(commands.Command):
         amount("--target-recall", type=float, metavar="R", help="default: 0.8")
         add("--hybrid", action="store_true", help="ask the ten most popular attributes first")
         add("--budget", type=float, metavar="SLOTS", help="at most this many slots per object")
-        add("--workers", type=int, default=60, metavar="N", help="the crowd's size; default: 60")
+        add("--workers", type=int, default=60, metavar="N", help="not for replay; default: 60")
         add("--seed", type=int, default=0, metavar="N", help="the random seed; default: 0")
         add("--live", action="store_true", help="run a real campaign in the database")
         add("--out", type=Path, metavar="DIR", help="write labels.csv and answers.csv here")
 
     def run(self, **options: Any) -> Mapping[str, Any]:
         settings = _settings(options)
+        paths = options["seed_table"], options["test_table"]
+        if options["out"]:
+            experiments.spare_inputs(options["out"], *paths)
         with self.progress() as progress:
-            table, seed_rows = experiments.read_tables(options["seed_table"], options["test_table"])
+            table, seed_rows = experiments.read_tables(*paths)
             if table.ignored_columns:
                 self.stderr.write(
                     f"Left out, as they hold text: {', '.join(table.ignored_columns)}"
