@@ -70,7 +70,7 @@ def label_gap(features, truth, category, image, training, run):
 
     results = {"chance": truth[~training].mean()}
     for name, wanted in targets.items():
-        weights = classifiers.fit_head(rows[training], wanted, image[training], rng)
+        weights = classifiers.fit_head(rows, np.flatnonzero(training), wanted, image, rng)
         results[f"head, {name}"] = mean_ap(rows[~training] @ weights)
     power = classifiers.power_rows(features, classifiers.sample_dimensions(features.shape[1], rng))
     for name in ("exhaustive", "no"):

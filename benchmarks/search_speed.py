@@ -1,4 +1,4 @@
-"""One feedback step over 188,000 objects, against one matrix product over their features.
+"""One feedback step over 188,000 objects, against one float32 product over their features.
 
 python benchmarks/search_speed.py [OBJECTS]
 
@@ -64,7 +64,7 @@ def main(objects, folder):
             teaching.teach(user, attribute, pk, None, int(rng.choice([-1, 1])))
     search = searches.start(campaign, user, attributes)
     shown = searches.results(search)
-    weights = rng.standard_normal(loaded.rows.shape[1], np.float32)
+    plain, weights = loaded.rows[:], rng.standard_normal(loaded.rows.shape[1], np.float32)
 
     def step(turn):
         searches.narrow(search, attributes[turn % ATTRIBUTES], (-1) ** turn, shown[0].pk)
@@ -73,7 +73,7 @@ def main(objects, folder):
     steps, products = [], []
     for turn in range(STEPS):
         steps.append(seconds(lambda turn=turn: step(turn)))
-        products.append(seconds(lambda: loaded.rows @ weights))
+        products.append(seconds(lambda: plain @ weights))
     ratio = np.median(steps) / np.median(products)
     print(
         f"Median step {np.median(steps) * 1000:.0f} ms, product {np.median(products) * 1000:.0f} "

@@ -5,10 +5,12 @@ question out of the loss. Scores above 0 mean yes.
 """
 
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cocoattr.algorithms.compact import Rows
 from cocoattr.algorithms.votes import UNASKED
 from cocoattr.base.progress import Progress, silent
 
@@ -18,7 +20,7 @@ SAMPLED_DIMENSIONS = 200
 PENALTIES = (1.0, 0.1, 0.01, 0.001)
 TUNING_OBJECTS = 6000
 STEPS = 100
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 1024
 
 
 def targets(labels: NDArray, probabilities: NDArray, unasked: str) -> NDArray[np.float32]:
@@ -58,23 +60,28 @@ def fit_svms(rows: NDArray, wanted: NDArray, progress: Progress = silent) -> NDA
     return weights
 
 
-def fit_head(rows: NDArray, wanted: NDArray, groups: NDArray, rng: np.random.Generator) -> NDArray:
+def fit_head(
+    rows: Rows, chosen: NDArray, wanted: NDArray, groups: NDArray, rng: np.random.Generator
+) -> NDArray:
     """A multi-label linear head under sigmoid cross-entropy. Returns (dimensions, attributes).
 
-    The weight penalty is chosen on a held-out quarter of the `groups` (the objects' images).
+    `wanted[i]` is the target of row `chosen[i]`, so that the rows need no copying. `groups` has
+    every row's image; the weight penalty is chosen on a held-out quarter of those.
     """
-    sample = rng.permutation(len(rows))[:TUNING_OBJECTS]
-    held = held_out(groups[sample], 0.25, rng)
+    sample = rng.permutation(len(chosen))[:TUNING_OBJECTS]
+    held = held_out(groups[chosen[sample]], 0.25, rng)
     fit, check = sample[~held], sample[held]
     weights = np.zeros((rows.shape[1], wanted.shape[1]), np.float32)
+    yes, no = (np.nansum(side, axis=0) + 0.5 for side in (wanted[fit], 1 - wanted[fit]))
+    weights[-1] = np.log(yes / no)
     best = (np.inf, PENALTIES[0], weights)
     for penalty in PENALTIES:
-        weights = _descend(rows[fit], wanted[fit], penalty, weights)
-        loss = _cross_entropy(rows[check] @ weights, wanted[check])[0]
+        weights = _descend(rows, chosen[fit], wanted[fit], penalty, weights)
+        loss = _cross_entropy(rows[chosen[check]] @ weights, wanted[check])[0]
         if loss >= best[0]:
             break
         best = (loss, penalty, weights)
-    return _descend(rows, wanted, *best[1:])
+    return _descend(rows, chosen, wanted, *best[1:])
 
 
 def held_out(groups: NDArray, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
@@ -99,31 +106,49 @@ def _cross_entropy(logits: NDArray, wanted: NDArray) -> tuple[float, NDArray]:
     """The summed loss, and its gradient in the logits."""
     logits = logits.clip(-60, 60)
     odds = np.exp(logits)
-    loss = np.nansum(np.log1p(odds) - wanted * logits, dtype=np.float64)
-    return float(loss), np.nan_to_num(odds / (1 + odds) - wanted, copy=False)
+    loss, slope = np.log1p(odds) - wanted * logits, odds / (1 + odds) - wanted
+    masked = np.isnan(wanted)
+    loss[masked] = slope[masked] = 0
+    return float(loss.sum(dtype=np.float64)), slope
 
 
-def _descend(rows: NDArray, wanted: NDArray, penalty: float, start: NDArray) -> NDArray:
-    """L-BFGS in coordinates that whiten the rows, where it needs several times fewer steps."""
+def _descend(
+    rows: Rows, chosen: NDArray, wanted: NDArray, penalty: float, start: NDArray
+) -> NDArray:
+    """L-BFGS in coordinates where the loss bends about equally every way, to need few steps.
+
+    An attribute's Hessian is near the rows' Gram matrix times its own mean p(1-p), which is a
+    hundred times smaller for a rare attribute than for a common one.
+    """
     from scipy.optimize import minimize
 
-    penalties = np.r_[np.full(rows.shape[1] - 1, penalty), 1e-3].astype(np.float32)
-    energy, axes = np.linalg.eigh(0.05 * (rows.T @ rows).astype(np.float64) + np.diag(penalties))
-    root = np.sqrt(np.maximum(energy, 1e-6))
-    unwhiten = (axes / root).astype(np.float32)
+    def parts() -> Iterator[tuple[NDArray, NDArray]]:
+        for first in range(0, len(chosen), ROWS_AT_ONCE):
+            part = slice(first, first + ROWS_AT_ONCE)
+            yield rows[chosen[part]], wanted[part]
+
+    penalties = np.r_[np.full(len(start) - 1, penalty), 1e-3].astype(np.float32)[:, None]
+    gram, bend = np.zeros((len(start), len(start))), np.ones(start.shape[1])
+    for some, target in parts():
+        odds = np.exp(-np.abs(some @ start))
+        gram += some.T @ some
+        bend += np.sum(odds / (1 + odds) ** 2, axis=0, where=~np.isnan(target))
+    energy, axes = np.linalg.eigh(gram / len(chosen))
+    root = np.sqrt(np.outer(energy.clip(0), bend) + axes.T**2 @ penalties)
+
+    def weights_at(flat: NDArray) -> NDArray:
+        return start + (axes @ (flat.reshape(root.shape) / root)).astype(np.float32)
 
     def objective(flat: NDArray) -> tuple[float, NDArray]:
-        weights = unwhiten @ flat.reshape(start.shape).astype(np.float32)
-        gradient = penalties[:, None] * weights
+        weights = weights_at(flat)
+        gradient = penalties * weights
         loss = float(np.sum(gradient * weights)) / 2
-        for first in range(0, len(rows), ROWS_AT_ONCE):
-            part = slice(first, first + ROWS_AT_ONCE)
-            more, slope = _cross_entropy(rows[part] @ weights, wanted[part])
+        for some, target in parts():
+            more, slope = _cross_entropy(some @ weights, target)
             loss += more
-            gradient += rows[part].T @ slope
-        return loss, (unwhiten.T @ gradient).ravel().astype(np.float64)
+            gradient += some.T @ slope
+        return loss, (axes.T @ gradient / root).ravel()
 
-    first = ((axes * root).T @ start).ravel()
     options = {"maxiter": STEPS, "ftol": 1e-4}
-    found = minimize(objective, first, jac=True, method="L-BFGS-B", options=options).x
-    return unwhiten @ found.reshape(start.shape).astype(np.float32)
+    found = minimize(objective, np.zeros(root.size), jac=True, method="L-BFGS-B", options=options)
+    return weights_at(found.x)

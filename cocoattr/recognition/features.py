@@ -1,7 +1,7 @@
 """Objects' feature vectors: extracted in resumable blocks or imported, then kept."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,8 @@ from django.db import transaction
 from numpy.typing import NDArray
 from PIL.Image import Image as Picture
 
+from cocoattr.algorithms.adaptation.judgements import Space
+from cocoattr.algorithms.compact import CompactRows
 from cocoattr.base import bulk
 from cocoattr.base.errors import UserError
 from cocoattr.base.progress import Progress, silent
@@ -80,27 +82,47 @@ def extract_missing(feature_set: FeatureSet, progress: Progress = silent) -> int
     return done
 
 
-def load(feature_set: FeatureSet) -> tuple[NDArray, NDArray]:
-    """Sorted ids and vectors of the objects that are still in use."""
-    in_use = feature_set.campaign.instances.filter(category__retired=False)
-    in_use = in_use.exclude(image__status=Image.Status.WITHDRAWN)
-    blocks = list(feature_set.blocks.order_by("id").values_list("id", "index"))
-    parts = {pk: unpack(index)["ids"] for pk, index in blocks}
-    stored = np.concatenate([np.zeros(0, np.int64), *parts.values()])
-    ids = np.intersect1d(stored, np.fromiter(in_use.values_list("id", flat=True), np.int64))
-    if not len(ids):
-        raise UserError("No object has features. Attach the photos, or import features.")
-    features = None
-    rows = feature_set.blocks.filter(id__lte=blocks[-1][0]).order_by("id")
-    for pk, packed in rows.values_list("id", "vectors").iterator(chunk_size=20):
-        if pk in parts:
-            vectors = unpack(packed)["vectors"]
-            if features is None:
-                features = np.empty((len(ids), vectors.shape[1]), np.float32)
-            at, known = locate(ids, parts[pk])
-            features[at[known]] = vectors[known]
-    assert features is not None
-    return ids, features
+class Stored:
+    """The vectors of the objects that are still in use. Row i is object `ids[i]`, in order.
+
+    They are read a block at a time: all at once, they are 580 MB at the paper's size.
+    """
+
+    def __init__(self, feature_set: FeatureSet) -> None:
+        in_use = feature_set.campaign.instances.filter(category__retired=False)
+        in_use = in_use.exclude(image__status=Image.Status.WITHDRAWN)
+        blocks = feature_set.blocks.order_by("id").values_list("id", "index")
+        self._blocks = {pk: unpack(index)["ids"] for pk, index in blocks}
+        stored = np.concatenate([np.zeros(0, np.int64), *self._blocks.values()])
+        self.ids = np.intersect1d(
+            stored, np.fromiter(in_use.values_list("id", flat=True), np.int64)
+        )
+        if not len(self.ids):
+            raise UserError("No object has features. Attach the photos, or import features.")
+        self.dimensions = _vectors(min(self._blocks)).shape[1]
+
+    def vectors(
+        self, chosen: NDArray, convert: Callable[[NDArray], NDArray] = np.asarray
+    ) -> NDArray:
+        """The vectors of these rows, given in rising order, or what `convert` makes of them."""
+        width = convert(np.zeros((0, self.dimensions), np.float32)).shape[1]
+        result = np.empty((len(chosen), width), np.float32)
+        for at, vectors in self._read(self.ids[chosen]):
+            result[at] = convert(vectors)
+        return result
+
+    def rows(self, space: Space) -> CompactRows:
+        rows = CompactRows((len(self.ids), self.dimensions + 1))
+        for at, vectors in self._read(self.ids):
+            rows[at] = space.rows(vectors)
+        return rows
+
+    def _read(self, ids: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
+        """Places in `ids` and their vectors, oldest first, so that the latest is written last."""
+        for pk, own in self._blocks.items():
+            at, known = locate(ids, own)
+            if known.any():
+                yield at[known], _vectors(pk)[known]
 
 
 def locate(ids: NDArray, wanted: NDArray | Sequence[int]) -> tuple[NDArray, NDArray]:
@@ -135,6 +157,12 @@ def import_features(campaign: Campaign, path: Path) -> dict[str, int]:
         "dimensions": file.features.shape[1],
         "unmatched": len(file.ids) - len(found),
     }
+
+
+def _vectors(block_id: int) -> NDArray:
+    for packed in FeatureBlock.objects.filter(pk=block_id).values_list("vectors", flat=True):
+        return unpack(packed)["vectors"]
+    raise UserError("Other features were imported while these were being read. Train again.")
 
 
 def _store(feature_set: FeatureSet, ids: list[int], stamps: list[int], vectors: NDArray) -> None:

@@ -26,8 +26,9 @@ class Index:
 
     def __init__(self, recogniser: Recogniser) -> None:
         self.recogniser = recogniser
-        self.ids, vectors = features.load(recogniser.feature_set)
-        self.rows = training.Classifiers.load(recogniser.arrays).space.rows(vectors)
+        stored = features.Stored(recogniser.feature_set)
+        self.ids = stored.ids
+        self.rows = stored.rows(training.Classifiers.load(recogniser.arrays).space)
         self._priors: dict[tuple[int, bool], CrowdPrior] = {}
         # A feedback step changes one attribute's model, so it pays for one product, not for all.
         self._product = lru_cache(CACHED_SCORES)(

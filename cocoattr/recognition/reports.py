@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocoattr.algorithms import classifiers
+from cocoattr.algorithms.compact import Rows
 from cocoattr.algorithms.votes import YES
 from cocoattr.base.progress import Progress
 from cocoattr.recognition.examples import Examples
@@ -23,7 +24,7 @@ def quality(
     is measured on the exhaustively labelled test objects alone.
     """
     truth = examples.labels[test] == YES
-    precision = classifiers.average_precisions(scores, truth)
+    precision, means = _precisions(examples, test, scores)
     chance = np.where(np.isnan(precision), np.nan, truth.sum(axis=0) / max(len(truth), 1))
     positives = (examples.labels == YES).sum(axis=0)
     return {
@@ -31,7 +32,7 @@ def quality(
         "train_objects": int(training.sum()),
         "test_objects": int(test.sum()),
         "seed_test_objects": int(examples.seed[test].sum()),
-        **_means(examples, test, scores),
+        **means,
         "mean_chance": _mean(chance),
         "attributes": [
             {
@@ -46,7 +47,7 @@ def quality(
 
 
 def comparison(
-    examples: Examples, rows: NDArray, rng: np.random.Generator, progress: Progress
+    examples: Examples, rows: Rows, rng: np.random.Generator, progress: Progress
 ) -> list[dict[str, Any]]:
     """Heads trained on each reading of unasked, then on equally many seed and economic objects."""
     training, test = examples.labelled & ~examples.test, examples.labelled & examples.test
@@ -61,12 +62,11 @@ def comparison(
     results = []
     for done, (name, unasked, chosen) in enumerate(runs):
         progress(done / len(runs), "Comparing kinds of label")
-        wanted = classifiers.targets(
-            examples.labels[chosen], examples.probabilities[chosen], unasked
+        weights = classifiers.fit_head(
+            rows, chosen, examples.targets(chosen, unasked), examples.image, rng
         )
-        weights = classifiers.fit_head(rows[chosen], wanted, examples.image[chosen], rng)
         run = {"labels": name, "unasked": unasked, "train_objects": len(chosen)}
-        results.append(run | _means(examples, test, rows[test] @ weights))
+        results.append(run | _precisions(examples, test, (rows @ weights)[test])[1])
     return results
 
 
@@ -93,12 +93,14 @@ def chart(report: dict[str, Any], file_format: str = "png") -> bytes:
     return buffer.getvalue()
 
 
-def _means(examples: Examples, test: NDArray, scores: NDArray) -> dict[str, Any]:
+def _precisions(
+    examples: Examples, test: NDArray, scores: NDArray
+) -> tuple[NDArray, dict[str, Any]]:
+    """AP per attribute, and the report's two means."""
     truth, seed = examples.labels[test] == YES, examples.seed[test]
-    return {
-        "mean_ap": _mean(classifiers.average_precisions(scores, truth)),
-        "seed_mean_ap": _mean(classifiers.average_precisions(scores[seed], truth[seed])),
-    }
+    precision = classifiers.average_precisions(scores, truth)
+    on_seed = classifiers.average_precisions(scores[seed], truth[seed])
+    return precision, {"mean_ap": _mean(precision), "seed_mean_ap": _mean(on_seed)}
 
 
 def _mean(values: NDArray) -> float | None:

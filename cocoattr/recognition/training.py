@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from PIL.Image import Image as Picture
 
 from cocoattr.algorithms import classifiers
 from cocoattr.algorithms.adaptation.judgements import Space
+from cocoattr.algorithms.compact import Rows
 from cocoattr.base import bulk
 from cocoattr.base.errors import UserError
 from cocoattr.base.progress import Progress, silent
 from cocoattr.catalog import crops
+from cocoattr.catalog.imports import hold
 from cocoattr.catalog.models import Campaign
 from cocoattr.recognition import backbone, features, meanings, reports
 from cocoattr.recognition.examples import Examples, gather
@@ -23,6 +26,8 @@ from cocoattr.recognition.packed import pack, unpack
 
 Method = Recogniser.Method
 EPOCHS, MAX_EPOCHS = 3, 100
+# Objects enough to measure the features' spread, and to learn the categories.
+SPACE_OBJECTS, NOUN_OBJECTS = 20_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -66,36 +71,35 @@ def train(
     unasked = unasked or ("no" if method == Method.SVM else classifiers.DEFAULT_UNASKED)
     rng = np.random.default_rng(campaign.random_seed)
     features.extract_missing(feature_set, progress)
-    ids, vectors = features.load(feature_set)
-    examples = gather(campaign, ids, rng)
+    stored = features.Stored(feature_set)
+    examples = gather(campaign, stored.ids, rng)
     training, test = examples.labelled & ~examples.test, examples.labelled & examples.test
+    chosen = np.flatnonzero(training)
 
     progress(0, "Training classifiers")
-    space = Space.fit(vectors[rng.permutation(np.flatnonzero(training))[:20_000]])
-    sampled, power = np.zeros(0, np.intp), None
+    space = Space.fit(stored.vectors(np.sort(rng.permutation(chosen)[:SPACE_OBJECTS])))
     if method == Method.SVM:
-        sampled = classifiers.sample_dimensions(vectors.shape[1], rng)
-        power = np.vstack([classifiers.power_rows(part, sampled) for part in bulk.chunks(vectors)])
-    rows = space.rows(vectors)
-    del vectors  # As large as `rows`: over half a gigabyte at the paper's size.
-    inputs = rows if power is None else power
-    wanted = classifiers.targets(
-        examples.labels[training], examples.probabilities[training], unasked
-    )
-    if method == Method.SVM:
-        weights = classifiers.fit_svms(inputs[training], wanted, progress)
+        sampled = classifiers.sample_dimensions(stored.dimensions, rng)
+        power = partial(classifiers.power_rows, sampled=sampled)
+        weights = classifiers.fit_svms(
+            stored.vectors(chosen, power), examples.targets(chosen, unasked), progress
+        )
+        scores = stored.vectors(np.flatnonzero(test), power) @ weights
+        rows = stored.rows(space)  # Only now, since the SVMs' library takes so much memory.
     else:
-        weights = classifiers.fit_head(inputs[training], wanted, examples.image[training], rng)
+        sampled, rows = np.zeros(0, np.intp), stored.rows(space)
+        weights = classifiers.fit_head(
+            rows, chosen, examples.targets(chosen, unasked), examples.image, rng
+        )
+        scores = (rows @ weights)[test]
     attributes = np.array([attribute.pk for attribute in examples.attributes])
     fitted = Classifiers(space, sampled, weights, attributes, *_fit_nouns(examples, rows, rng))
     network = b""
     if method == Method.FINETUNE:
-        tuned = backbone.Backbone(feature_set.name)
-        fitted = _fine_tune(tuned, fitted, examples.ids[training], wanted, epochs, rng, progress)
+        tuned, wanted = backbone.Backbone(feature_set.name), examples.targets(chosen, unasked)
+        fitted = _fine_tune(tuned, fitted, examples.ids[chosen], wanted, epochs, rng, progress)
         scores, test = _score_tuned(tuned, fitted, examples.ids, test, progress)
         network = tuned.dump()
-    else:
-        scores = inputs[test] @ weights
 
     report = {
         "version": 1,
@@ -110,7 +114,7 @@ def train(
     learned = list(meanings.learn(examples, rows, rng, progress))
     report["rankers"] = sum(meaning.relative for meaning in learned)
     with transaction.atomic():
-        Campaign.objects.select_for_update(no_key=True).get(pk=campaign.pk)
+        hold(campaign)
         Recogniser.objects.filter(campaign=campaign).only("id").delete()
         recogniser = Recogniser.objects.create(
             campaign=campaign,
@@ -147,14 +151,12 @@ def current(campaign: Campaign) -> Recogniser:
     return found
 
 
-def _fit_nouns(
-    examples: Examples, rows: NDArray, rng: np.random.Generator
-) -> tuple[NDArray, NDArray]:
+def _fit_nouns(examples: Examples, rows: Rows, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
     """Weights and ids of the categories, which need no crowd and few examples."""
-    some = rng.permutation(len(rows))[:10_000]
+    some = rng.permutation(len(rows))[:NOUN_OBJECTS]
     categories = np.unique(examples.category[some])
     member = (examples.category[some, None] == categories).astype(np.float32)
-    return classifiers.fit_head(rows[some], member, examples.image[some], rng), categories
+    return classifiers.fit_head(rows, some, member, examples.image, rng), categories
 
 
 def _fine_tune(

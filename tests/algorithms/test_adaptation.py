@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint, minimize
 
-from cocoattr.algorithms.adaptation import search, svm
+from cocoattr.algorithms.adaptation import crowd_prior, search, svm
 from cocoattr.algorithms.adaptation.crowd_prior import fit_prior, most_telling, personalise
 from cocoattr.algorithms.adaptation.judgements import ALONE, Judgements, Space
 from cocoattr.algorithms.adaptation.search import Statement
@@ -72,6 +72,26 @@ def test_four_telling_questions_reveal_which_school_a_person_belongs_to(world):
         asked = np.append(asked, left[order[0]])
     assert accuracy(everything[200:], rows @ prior.mean) < 0.75
     assert accuracy(everything[200:], rows @ personalise(prior, rows, everything[asked])) > 0.85
+
+
+def test_the_fit_of_how_people_differ_is_the_textbook_em():
+    rng = np.random.default_rng(0)
+    rater = rng.permutation(np.repeat(np.arange(1, 41), rng.integers(1, 15, 40)))
+    design, deviation = rng.normal(size=(len(rater), 5)), rng.normal(size=len(rater))
+    guess = np.diag([crowd_prior.CONFORMITY, crowd_prior.LENIENCY, *[crowd_prior.TASTE] * 3])
+    covariance, noise, weight = guess, np.mean(deviation**2), crowd_prior.GUESS_IN_RATERS
+    for _ in range(crowd_prior.EM_STEPS):
+        second, error = weight * guess, 0
+        for one in range(1, 41):
+            x, y = design[rater == one], deviation[rater == one]
+            unsure = np.linalg.inv(x.T @ x / noise + np.linalg.inv(covariance))
+            own = unsure @ x.T @ y / noise
+            second += unsure + np.outer(own, own)
+            error += np.sum((y - x @ own) ** 2) + np.trace(x @ unsure @ x.T)
+        covariance, noise = second / (40 + weight), error / len(rater)
+    found = crowd_prior._differences(design, deviation, rater)
+    assert found[0] == pytest.approx(covariance)
+    assert found[1] == pytest.approx(noise)
 
 
 def test_pairs_adapt_a_model_and_their_order_does_not_matter(world):

@@ -4,6 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 from cocoattr.algorithms import classifiers
 from cocoattr.algorithms.adaptation.judgements import Space
+from cocoattr.algorithms.compact import CompactRows
 
 
 @pytest.fixture
@@ -30,10 +31,21 @@ def test_the_head_is_a_logistic_regression_on_the_questions_that_are_not_masked(
     monkeypatch.setattr(classifiers, "PENALTIES", (0.1,))
     wanted = truth.astype(np.float32)
     wanted[200:, 0] = np.nan
-    weights = classifiers.fit_head(rows, wanted, np.arange(400), rng)
+    weights = classifiers.fit_head(rows, np.arange(400), wanted, np.arange(400), rng)
     reference = LogisticRegression(C=10).fit(rows[:200, :-1], truth[:200, 0])
     probability = 1 / (1 + np.exp(-rows @ weights[:, 0]))
     assert probability == pytest.approx(reference.predict_proba(rows[:, :-1])[:, 1], abs=0.02)
+
+
+def test_compact_rows_act_as_the_matrix_whatever_each_rows_size():
+    rng = np.random.default_rng(0)
+    plain = (rng.normal(size=(2500, 9)) * 10 ** rng.uniform(-6, 6, (2500, 1))).astype(np.float32)
+    plain[0], plain[1] = 0, np.nextafter(np.float32(2), np.float32(0))
+    compact, order = CompactRows(plain.shape), rng.permutation(2500)
+    compact[order] = plain[order]
+    assert (np.abs(compact[:] - plain) <= np.abs(plain).max(axis=1, keepdims=True) / 16_384).all()
+    for weights in (np.eye(9, dtype=np.float32)[3], np.eye(9, 4, dtype=np.float32)):
+        np.testing.assert_array_equal((compact @ weights)[order], compact[order] @ weights)
 
 
 def test_the_papers_rows_have_200_signed_roots_at_unit_length():

@@ -1,15 +1,18 @@
 import io
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 from PIL import Image
 
+from cocoattr.algorithms.adaptation.judgements import Space
+from cocoattr.algorithms.votes import Votes
 from cocoattr.base.errors import UserError
 from cocoattr.crowd import sheets
 from cocoattr.jobs.settling import settle
-from cocoattr.recognition import backbone, descriptions, features, jobs, packed, training
+from cocoattr.recognition import backbone, descriptions, features, jobs, meanings, packed, training
 from cocoattr.recognition.examples import gather
 from tests import needs
 
@@ -58,7 +61,9 @@ def test_training_changes_no_label(swatches):
 def test_without_named_splits_whole_images_are_held_out(make_swatches):
     feature_set = features.choose(make_swatches(splits=("a", "b")).campaign, "simple")
     features.extract_missing(feature_set)
-    examples = gather(feature_set.campaign, features.load(feature_set)[0], np.random.default_rng(0))
+    examples = gather(
+        feature_set.campaign, features.Stored(feature_set).ids, np.random.default_rng(0)
+    )
     assert examples.test.sum() == 48
     assert not set(examples.image[examples.test]) & set(examples.image[~examples.test])
 
@@ -86,7 +91,7 @@ def test_extraction_resumes_and_repeats_only_for_a_changed_photo(swatches, monke
     other = str(swatches.folder / "2.png")
     swatches.campaign.images.filter(file_name="0.png").update(path=other, digest="other")
     assert features.extract_missing(feature_set) == 2
-    vectors = features.load(feature_set)[1]
+    vectors = features.Stored(feature_set).vectors(np.arange(4))
     np.testing.assert_array_equal(vectors[:2], vectors[2:4])
 
 
@@ -100,6 +105,43 @@ def test_imported_features_need_no_backbone_and_match_by_annotation_id(swatches,
         descriptions.describe(swatches.campaign, swatches.folder / "0.png")
 
 
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_features_are_imported_without_a_copy_and_held_in_half_their_size(
+    swatches, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(features, "BLOCK", 4)
+    vectors = np.random.default_rng(0).standard_normal((120, 4096), np.float32)
+    np.savez(path := tmp_path / "f.npz", id=np.arange(120), features=vectors)
+    size, space = vectors.nbytes, Space.fit(vectors)
+    assert peak_bytes(lambda: features.import_features(swatches.campaign, path)) < 1.5 * size
+    stored = features.Stored(features.choose(swatches.campaign, None))
+    assert peak_bytes(lambda: stored.rows(space)) < 0.8 * size
+    np.testing.assert_allclose(stored.rows(space)[:], space.rows(vectors), atol=1e-4)
+
+
+def test_search_learns_from_the_votes_on_each_attributes_own_sample(swatches, monkeypatch):
+    swatches.campaign.attributes.filter(name="red").update(retired=True)
+    rows, columns = np.indices(swatches.truth.shape)
+    with sheets.editing(swatches.campaign, swatches.ids) as batch:
+        batch.add(Votes.of(rows, columns, 1 + rows, swatches.truth))
+    monkeypatch.setattr(meanings, "PER_SIDE", 10)
+    fitted, fit_prior = [], meanings.fit_prior
+    monkeypatch.setattr(meanings, "fit_prior", lambda *a: fitted.append(a) or fit_prior(*a))
+    training.train(swatches.campaign, feature_kind="simple")
+    for column, (_, votes, rater) in zip((1, 2), fitted, strict=True):
+        assert sorted(rater[rater > 0] - 1) == sorted(votes.first[rater == 0])
+        assert (votes.first == rater - 1).sum() == 20
+        assert ((votes.sign > 0) == swatches.truth[votes.first, column]).all()
+
+
 def test_an_id_that_two_files_share_needs_its_source(swatches, tmp_path):
     swatches.campaign.instances.filter(annotation_id="80").update(annotation_id="0")
     np.savez(tmp_path / "f.npz", id=[0], features=[[1]])
@@ -107,7 +149,9 @@ def test_an_id_that_two_files_share_needs_its_source(swatches, tmp_path):
         features.import_features(swatches.campaign, tmp_path / "f.npz")
     np.savez(tmp_path / "f.npz", id=[0], features=[[1]], source=["val.json"])
     features.import_features(swatches.campaign, tmp_path / "f.npz")
-    assert features.load(features.choose(swatches.campaign, None))[0].tolist() == [swatches.ids[80]]
+    assert features.Stored(features.choose(swatches.campaign, None)).ids.tolist() == [
+        swatches.ids[80]
+    ]
 
 
 def test_without_the_extra_training_says_how_to_install_it(swatches, monkeypatch):

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cocoattr.algorithms.adaptation.judgements import Judgements
+from cocoattr.algorithms.compact import Rows
 from cocoattr.algorithms.votes import ANONYMOUS
 
 AXES = 48
@@ -33,7 +34,7 @@ class CrowdPrior:
     residual: NDArray  # (n,) what the crowd sees in each of them that the features miss
 
 
-def fit_prior(rows: NDArray, votes: Judgements, rater: NDArray) -> CrowdPrior:
+def fit_prior(rows: Rows, votes: Judgements, rater: NDArray) -> CrowdPrior:
     """`rows` is (images, dimensions) from `Space.rows`; `rater` says who gave each vote.
 
     Votes of `ANONYMOUS` shape the consensus, but say nothing of how people differ.
@@ -66,7 +67,7 @@ def fit_prior(rows: NDArray, votes: Judgements, rater: NDArray) -> CrowdPrior:
     return CrowdPrior(mean, basis, covariance, noise, voted, consensus - seen @ mean)
 
 
-def personalise(prior: CrowdPrior, rows: NDArray, answers: Judgements) -> NDArray:
+def personalise(prior: CrowdPrior, rows: Rows, answers: Judgements) -> NDArray:
     """The most probable weights of the person who gave `answers`. With none, the generic ones."""
     if not len(answers):
         return prior.mean
@@ -76,7 +77,7 @@ def personalise(prior: CrowdPrior, rows: NDArray, answers: Judgements) -> NDArra
 
 
 def most_telling(
-    prior: CrowdPrior, rows: NDArray, answers: Judgements, candidates: Judgements, among: NDArray
+    prior: CrowdPrior, rows: Rows, answers: Judgements, candidates: Judgements, among: NDArray
 ) -> NDArray:
     """Order `candidates` (their signs are not read) by how much an answer would teach.
 
@@ -126,14 +127,16 @@ def _opponents(image: NDArray, said: NDArray, pair: NDArray) -> NDArray:
 def _ridge(rows: NDArray, target: NDArray, weight: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Weights at the best leave-one-out penalty, leave-one-out predictions, and the main axes."""
     root = np.sqrt(weight / weight.mean())
-    centre, level = np.average(rows, 0, weight), np.average(target, 0, weight)
-    x, y = (rows - centre) * root[:, None], (target - level) * root
+    centre, level = weight @ rows / weight.sum(), np.average(target, 0, weight)
+    x, y = rows - centre, (target - level) * root
+    x *= root[:, None]
     energy, axes = np.linalg.eigh(x.T @ x)
     x = x @ axes
     inverse = 1 / (np.maximum(energy, 0)[:, None] + RIDGES)
     weights = inverse * (y @ x)[:, None]
-    leverage = x**2 @ inverse + (root**2 / (len(y) + 1))[:, None]
-    error = (y[:, None] - x @ weights) / (1 - leverage)
+    miss = y[:, None] - x @ weights
+    leverage = np.square(x, out=x) @ inverse + (root**2 / (len(y) + 1))[:, None]
+    error = miss / (1 - leverage)
     best = np.argmin(np.sum(error**2, axis=0))
     mean = axes @ weights[:, best]
     mean[-1] += level - centre @ mean
@@ -141,28 +144,45 @@ def _ridge(rows: NDArray, target: NDArray, weight: NDArray) -> tuple[NDArray, ND
 
 
 def _differences(design: NDArray, deviation: NDArray, rater: NDArray) -> tuple[NDArray, float]:
-    """EM for the covariance of raters' own regressions of `deviation` on `design`."""
+    """EM for the covariance of raters' own regressions of `deviation` on `design`.
+
+    Most raters give fewer votes than the basis has directions, so each step inverts the
+    covariance of a rater's votes, not that of their regression (Woodbury's identity).
+    """
     guess = np.diag([CONFORMITY, LENIENCY, *[TASTE] * (design.shape[1] - 2)])
     covariance, noise = guess, max(float(np.mean(deviation**2)), MIN_NOISE)
     named = rater != ANONYMOUS
     if not named.any():
         return covariance, noise
-    design, deviation, rater = design[named], deviation[named], rater[named]
-    order = np.argsort(rater, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(rater[order])) + 1)
-    gram = np.array([design[g].T @ design[g] for g in groups])
-    moment = np.array([deviation[g] @ design[g] for g in groups])
+    stacks = _by_rater(np.column_stack([design, deviation])[named], rater[named])
+    raters = sum(map(len, stacks))
     for _ in range(EM_STEPS):
-        unsure = np.linalg.inv(gram / noise + np.linalg.inv(covariance))
-        own = np.einsum("rab,rb->ra", unsure, moment / noise)
-        second = unsure + own[:, :, None] * own[:, None, :]
-        covariance = (second.sum(0) + GUESS_IN_RATERS * guess) / (len(groups) + GUESS_IN_RATERS)
-        error = deviation @ deviation - 2 * np.sum(own * moment) + np.sum(gram * second)
-        noise = max(float(error) / len(deviation), MIN_NOISE)
+        learned, error = np.zeros_like(guess), 0.0
+        for stack in stacks:
+            x, y, unit = stack[..., :-1], stack[..., -1:], np.eye(stack.shape[1])
+            precision = np.linalg.inv(x @ covariance @ x.mT + noise * unit)
+            pull = precision @ y
+            surprise = pull @ pull.mT - precision
+            learned += np.tensordot(x, surprise @ x, ([0, 1], [0, 1]))
+            error += noise * np.einsum("raa->", unit + noise * surprise)
+        second = raters * covariance + covariance @ learned @ covariance
+        covariance = (second + GUESS_IN_RATERS * guess) / (raters + GUESS_IN_RATERS)
+        noise = max(float(error / named.sum()), MIN_NOISE)
     return covariance, noise
 
 
-def _design(prior: CrowdPrior, rows: NDArray, answers: Judgements) -> NDArray:
+def _by_rater(table: NDArray, rater: NDArray) -> list[NDArray]:
+    """Raters' rows of `table` as (raters, rows, columns), one stack for each number of rows.
+
+    More rows than columns shrink to their triangular factor, which has the same Gram matrix.
+    """
+    order = np.argsort(rater, kind="stable")
+    _, starts, sizes = np.unique(rater[order], return_index=True, return_counts=True)
+    stacks = [table[order[starts[sizes == n, None] + np.arange(n)]] for n in np.unique(sizes)]
+    return [np.asarray(np.linalg.qr(s, "r")) if s.shape[1] > s.shape[2] else s for s in stacks]
+
+
+def _design(prior: CrowdPrior, rows: Rows, answers: Judgements) -> NDArray:
     """Answers in the basis, with the crowd's own view of an image in place of its prediction."""
 
     def place(images: NDArray) -> NDArray:
@@ -177,7 +197,7 @@ def _design(prior: CrowdPrior, rows: NDArray, answers: Judgements) -> NDArray:
 
 
 def _observed(
-    prior: CrowdPrior, rows: NDArray, answers: Judgements
+    prior: CrowdPrior, rows: Rows, answers: Judgements
 ) -> tuple[NDArray, NDArray, NDArray]:
     """The answers' design, their plain rows, and the prior covariance of their scores.
 

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cocoattr.algorithms.compact import Rows
+
 ALONE = -1  # in `Judgements.second`: the first image was judged by itself
 
 
@@ -18,11 +20,11 @@ class Space:
 
     @classmethod
     def fit(cls, features: NDArray) -> Self:
-        features = features.astype(np.float64)
-        variance = features.var(axis=0)
+        centre = features.mean(axis=0, dtype=np.float64)
+        variance = features.var(axis=0, dtype=np.float64)
         # The floor keeps a nearly constant feature from being blown up into noise.
         spread = variance + 0.1 * variance.mean() + 1e-12
-        return cls(features.mean(axis=0), np.sqrt(spread * max((variance / spread).sum(), 1)))
+        return cls(centre, np.sqrt(spread * max((variance / spread).sum(), 1)))
 
     def rows(self, features: NDArray) -> NDArray[np.float32]:
         rows = np.ones((len(features), features.shape[1] + 1), dtype=np.float32)
@@ -68,7 +70,7 @@ class Judgements:
     def is_pair(self) -> NDArray[np.bool_]:
         return self.second != ALONE
 
-    def gather(self, per_image: NDArray) -> NDArray:
+    def gather(self, per_image: Rows) -> NDArray:
         """Per answer: the first image's value or row, less the second's if there is one."""
         values = per_image[self.first].astype(np.float64)
         values[self.is_pair] -= per_image[self.second[self.is_pair]]
