@@ -1,6 +1,6 @@
-"""Feed damaged files to every reader, then draw and export whatever they let in.
+"""Feed damaged files to every reader, then draw, export or evaluate whatever they let in.
 
-    python benchmarks/fuzz_readers.py [--seconds 60] [--seed 0]
+    python benchmarks/fuzz_readers.py [--seconds 60] [--seed 0] [--only ratings.csv study.npz]
 
 A finding is any exception but `UserError`; its input is saved in a temporary folder. Set
 DATABASE_URL to a scratch PostgreSQL database too, since that refuses more than SQLite does.
@@ -8,6 +8,7 @@ DATABASE_URL to a scratch PostgreSQL database too, since that refuses more than 
 
 import argparse
 import copy
+import io
 import json
 import os
 import pickle
@@ -16,6 +17,7 @@ import sys
 import tempfile
 import time
 import traceback
+import warnings
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +27,10 @@ import django
 import numpy as np
 from PIL import Image
 
+OURS = tuple(
+    str(Path(__file__).resolve().parents[1] / name)
+    for name in ("cocoattr", "discovery", "benchmarks")
+)
 ODD_VALUES = [
     *(None, True, 0, -1, 0.5, 1e308, -1e308, 1e-320, 2**31, 2**63, 10**30, -(10**400)),
     *("", " ", "nan", "\0", "\ud800", "x" * 300, "=1+1", "../a.png", "a/" * 400, "id", "\n"),
@@ -53,6 +59,17 @@ RELEASED = {
     "patch_id_to_ann_id": {1: 1, 2: 2},
     "split": {1: "train", 2: "val"},
 }
+VECTORS = np.random.default_rng(0).normal(size=(30, 3))
+ODD_ARRAYS = [
+    *(np.zeros((30, 3), kind) for kind in ("f2", "i1", "u8", "?", "c8", "U2", "M8[s]", "i1,i1")),
+    *(np.ones(30, kind) for kind in ("f4", "?", "c8", "S2", "V4", "m8[s]", "i1,f4", "O")),
+    *(VECTORS * 1e14, VECTORS * 1e-300, VECTORS.astype(">f4"), np.asfortranarray(VECTORS)),
+    *(np.array([b"\xff%d" % n for n in range(30)]), np.zeros((30, 0)), np.zeros((30, 3, 1))),
+]
+RATINGS = "".join(
+    f"{rater},{image},{5 + rater % 3 - 1 + 2 * VECTORS[image, 0]:.0f}\n"
+    for rater, image in np.ndindex(7, 30)
+)
 SAMPLES: dict[str, Any] = {
     "coco.json": COCO,
     "released.pkl": RELEASED,
@@ -61,6 +78,9 @@ SAMPLES: dict[str, Any] = {
     "labels.csv": b'id,category,supercategory,source,wet,"a,b"\n1,cat,pet,x,0.33,\n2,cat,,,1,0\n',
     "vocabulary.csv": b"name,type,definition\nwet,surface,Has water.\nold,,\n",
     "votes.csv": b"item,worker,label\n1,a,1\n1,b,no\n",
+    "ratings.csv": f"rater,image,rating\n{RATINGS}".encode(),
+    "study.npz": {"image": list(range(30)), "features": VECTORS.tolist()},
+    "features.npz": {"id": [0, 1], "features": [[0.5, 1], [2, 3]], "source": ["coco.json"] * 2},
 }
 
 
@@ -77,24 +97,50 @@ def changed(value: Any, rng: random.Random) -> Any:
     return value
 
 
+def archive(arrays: Any, rng: random.Random) -> bytes:
+    """A .npz of those parts that NumPy can save, sometimes with an odd array among them."""
+    saved = {}
+    for name, value in arrays.items() if isinstance(arrays, dict) else ():
+        with suppress(ValueError):
+            saved[name] = rng.choice(ODD_ARRAYS) if rng.random() < 0.15 else np.array(value)
+    file = io.BytesIO()
+    rng.choice([np.savez, np.savez_compressed])(file, **saved)
+    return file.getvalue()
+
+
+def thinned(table: bytes, rng: random.Random) -> bytes:
+    """The table without some of its rows, since sparse ratings are valid and hard to evaluate."""
+    header, *rows = table.splitlines(keepends=True)
+    return header + b"".join(rng.sample(rows, rng.randint(20, len(rows))))
+
+
 def damaged(name: str, sample: Any, rng: random.Random) -> bytes:
+    if name == "ratings.csv" and rng.random() < 0.3:
+        return thinned(sample, rng)
     structured = not isinstance(sample, bytes) and rng.random() < 0.7
     for _ in range(rng.randint(1, 2) * structured):
         sample = changed(sample, rng)
     if name.endswith(".pkl"):
         sample = pickle.dumps(sample, rng.randrange(6))
+    elif name.endswith(".npz"):
+        sample = archive(sample, rng)
     data = bytearray(sample if isinstance(sample, bytes) else json.dumps(sample).encode())
     for _ in range(0 if structured else rng.randint(1, 3)):
         at = rng.randrange(len(data) + 1)
-        data[at : at + rng.choice([0, 1, 5])] = rng.choice([*ODD_BYTES, rng.randbytes(1), b""])
+        if name.endswith(".npz"):  # A change of length would only ever break the zip's offsets.
+            data[at : at + 1] = rng.randbytes(1)
+        else:
+            data[at : at + rng.choice([0, 1, 5])] = rng.choice([*ODD_BYTES, rng.randbytes(1), b""])
     return bytes(data)
 
 
 def exercise(path: Path) -> None:
+    from cocoattr.algorithms.adaptation import report
     from cocoattr.catalog import coco_import, crops, vocabulary
     from cocoattr.catalog.models import Campaign
     from cocoattr.crowd import label_import, released_files, vote_files
     from cocoattr.pipeline import exports
+    from cocoattr.recognition import features, rating_files
     from discovery import mining
 
     campaign, folder = Campaign.objects.create(name="fuzz"), path.parent
@@ -116,6 +162,14 @@ def exercise(path: Path) -> None:
             vocabulary.import_vocabulary(campaign, path)
         case "votes":
             vote_files.read_votes(path)
+        case "ratings" | "study":
+            study = rating_files.read_study(folder / "ratings.csv", folder / "study.npz", crowd=5)
+            with warnings.catch_warnings(action="error", category=RuntimeWarning):
+                json.dumps(report.evaluate(study, 2, search=True), allow_nan=False)
+        case "features":
+            coco_import.import_coco(campaign, folder / "coco.json")
+            features.import_features(campaign, path)
+            features.Stored(features.choose(campaign, None)).vectors(np.arange(1))
         case _:
             campaign.categories.create(name="cat")
             mining.mine(campaign, path)
@@ -125,6 +179,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=60, help="of CPU time")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", choices=[*SAMPLES, "a.png"], help="these samples")
     options = parser.parse_args()
     folder, rng = Path(tempfile.mkdtemp(prefix="cocoattr-fuzz-")), random.Random(options.seed)
     os.environ.update(COCOATTR_HOME=str(folder), DJANGO_SETTINGS_MODULE="cocoattr.settings")
@@ -143,7 +198,9 @@ def main() -> None:
     while time.process_time() < until:
         (folder / "a.png").write_bytes(samples["a.png"])
         (folder / "coco.json").write_text(json.dumps(COCO))
-        name = rng.choice([*samples, *["coco.json"] * 5])
+        (folder / "ratings.csv").write_bytes(samples["ratings.csv"])
+        np.savez(folder / "study.npz", **samples["study.npz"])
+        name = rng.choice(options.only or [*samples, *["coco.json"] * 5])
         (path := folder / name).write_bytes(damaged(name, samples[name], rng))
         try:
             with transaction.atomic():
@@ -154,7 +211,7 @@ def main() -> None:
             outcomes["refused"] += 1
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
-            ours = [frame for frame in frames if "site-packages" not in frame.filename][-1]
+            ours = [frame for frame in frames if frame.filename.startswith(OURS)][-1]
             if (place := f"{ours.filename}:{ours.lineno}") not in findings:
                 findings.add(place)
                 saved = path.rename(folder / f"{len(findings)}-{name}")

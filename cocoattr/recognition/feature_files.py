@@ -1,7 +1,7 @@
 """Read feature vectors that were computed elsewhere, from a NumPy .npz archive."""
 
 import zipfile
-import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from cocoattr.base.errors import UserError
 from cocoattr.base.files import reading
-from cocoattr.base.tables import cell_id, quoted
+from cocoattr.base.tables import cell_id, quoted, tidy
 
 MAX_BYTES = 8 * 2**30
 MAX_DIMENSIONS = 4096
+LARGEST = np.float64(1e15)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ def read_features(path: str | Path, key: str) -> FeatureFile:
                     raise UserError(f"{path} has no array named {min(missing)}. {wanted}")
                 ids, features = np.asarray(arrays[key]), np.asarray(arrays["features"])
                 sources = np.asarray(arrays["source"]) if "source" in arrays else None
-        except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError):
+        except (UserError, OSError):
+            raise
+        except Exception:  # zipfile and NumPy report damage with many types of exception.
             raise UserError(f"{path} is not a .npz file of plain arrays. {wanted}") from None
 
     if features.ndim != 2 or not features.size or features.dtype.kind not in "fiub":
@@ -46,9 +49,9 @@ def read_features(path: str | Path, key: str) -> FeatureFile:
     for name, column in ((key, ids), ("source", sources)):
         if column is not None and column.shape != features.shape[:1]:
             raise UserError(f"{path}: {name} must have one entry for each row of features.")
-    names = [cell_id(name) for name in ids.astype(str).tolist()]
-    origins = None if sources is None else sources.astype(str).tolist()
-    usable = (np.abs(features) < np.float64(1e15)).all(axis=1)
+    names = list(map(cell_id, _texts(ids, f"{path}: {key}")))
+    origins = None if sources is None else list(map(tidy, _texts(sources, f"{path}: source")))
+    usable = (features.min(axis=1) > -LARGEST) & (features.max(axis=1) < LARGEST)
     if not usable.all():
         name = quoted(names[int(np.argmin(usable))])
         raise UserError(f"{path}: the features of {key} {name} hold NaN or a huge value.")
@@ -58,3 +61,10 @@ def read_features(path: str | Path, key: str) -> FeatureFile:
             raise UserError(f"{path}: {key} {quoted(entry[0])} appears twice. Keep one row.")
         seen.add(entry)
     return FeatureFile(names, features, origins)
+
+
+def _texts(column: NDArray, place: str) -> list[str]:
+    if column.dtype.kind in "iufUS":
+        with suppress(UnicodeDecodeError):
+            return [str(v, "utf-8") if type(v) is bytes else str(v) for v in column.tolist()]
+    raise UserError(f"{place} must hold numbers or UTF-8 text.")

@@ -1,5 +1,6 @@
 import io
 import json
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from django.core.management import CommandError, call_command
 
 from cocoattr.algorithms.adaptation.evaluation import compare
 from cocoattr.algorithms.adaptation.search_evaluation import compare_searches
+from cocoattr.recognition.feature_files import read_features
 from cocoattr.recognition.rating_files import read_study
 from tests import needs
 
@@ -96,9 +98,39 @@ def test_mistakes_are_named(files, row, option, message):
         ({"image": [1, 1], "features": np.ones((2, 2))}, "'1' appears twice"),
         ({"image": [1, 2], "features": [[0], [np.nan]]}, "image '2' hold NaN"),
         ({"image": np.array([{}]), "features": [[0]]}, "plain arrays"),
+        ({"image": np.ones(1, "i1,f4"), "features": [[0]]}, "image must hold numbers or UTF-8"),
+        ({"image": [b"\xff"], "features": [[0]]}, "image must hold numbers or UTF-8"),
+        ({"image": [1, 2], "features": [[0, 1], [1, -np.inf]]}, "image '2' hold NaN or a huge"),
     ],
 )
 def test_a_bad_feature_file_is_explained(files, arrays, message):
     np.savez(files[1], **arrays)
     with pytest.raises(CommandError, match=message):
         adapt_eval(*files)
+
+
+@pytest.mark.parametrize(
+    ("offset", "value"),
+    [(6, 154), (8, 1), (8, 32), (8, 64), (10, 99)],
+    ids=["version", "encrypted", "patched", "strongly encrypted", "compression"],
+)
+def test_an_archive_that_zipfile_cannot_open_is_explained(files, offset, value):
+    data = bytearray(files[1].read_bytes())
+    data[data.index(b"PK\1\2") + offset] = value
+    files[1].write_bytes(data)
+    with pytest.raises(CommandError, match="plain arrays"):
+        adapt_eval(*files)
+
+
+def test_an_array_with_a_damaged_header_is_explained(files):
+    np.save(array := io.BytesIO(), [1])
+    with zipfile.ZipFile(files[1], "w") as archive:
+        for name in ("image.npy", "features.npy"):
+            archive.writestr(name, array.getvalue().replace(b"}", b"("))
+    with pytest.raises(CommandError, match="plain arrays"):
+        adapt_eval(*files)
+
+
+def test_ids_may_be_bytes_as_hdf5_gives_them(tmp_path):
+    np.savez(tmp_path / "f.npz", image=["café".encode(), b"12"], features=[[0], [1]])
+    assert read_features(tmp_path / "f.npz", "image").ids == ["café", "12"]
