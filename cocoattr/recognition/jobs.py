@@ -13,6 +13,11 @@ def withdraw_retired(campaign: Campaign) -> None:
     comparisons.withdraw_retired(campaign)
 
 
+@queue.duty(every=30)
+def repost_dropped(campaign: Campaign) -> None:
+    comparisons.repost_dropped(campaign)
+
+
 @queue.job(long=True)
 def train(campaign: Campaign, **options: Any) -> dict[str, Any]:
     report = training.train(campaign, **options, progress=queue.progress)

@@ -5,7 +5,6 @@ from typing import Any
 
 from cocoattr.algorithms.votes import Array
 from cocoattr.base.errors import UserError
-from cocoattr.catalog.models import Object
 from cocoattr.crowd import kinds
 from cocoattr.crowd.models import Assignment, Hit
 from cocoattr.recognition.comparisons import KIND
@@ -25,8 +24,7 @@ class Comparison(kinds.Kind):
 
     def context(self, assignment: Assignment, picture: Any) -> dict[str, Any]:
         hit = assignment.hit
-        shown = Object.objects.filter(id__in=self.objects(hit, assignment.slots))
-        category = dict(shown.values_list("id", "category__name"))
+        category = dict(kinds.category_names(self.objects(hit, assignment.slots)))
         return {
             "attribute": assignment.campaign.attributes.get(pk=hit.payload["attribute"]),
             "pairs": [

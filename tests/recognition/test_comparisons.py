@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -5,6 +7,7 @@ from playwright.sync_api import expect
 from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import kinds, tokens, workers
+from cocoattr.jobs.settling import settle
 from cocoattr.recognition import comparisons, index, jobs, training
 from tests.cast import Person
 
@@ -50,8 +53,51 @@ def test_comparisons_on_a_retired_attribute_are_no_longer_bought(running):
         comparisons.request(attribute, 10)
     running.campaign.attributes.filter(name="red").update(retired=True)
     jobs.withdraw_retired(running.campaign)
+    jobs.repost_dropped(running.campaign)
     assert comparisons.status(running.campaign)["waiting"] == 3
     assert Person(running.campaign, "a").take().hit.payload["attribute"] == running.blue.pk
+
+
+def drop_the_page(running):
+    """One worker answers a page, a photo on it is withdrawn, and a second worker finds no work.
+
+    Returns the pairs without that photo.
+    """
+    comparisons.request(running.red, 10)
+    first = Person(running.campaign, "a")
+    assignment = first.take()
+    first.submit(assignment, **greener(running, assignment))
+    pairs = assignment.hit.payload["pairs"]
+    photo = running.campaign.images.filter(instances=pairs[0][0])
+    gone = set(photo.get().instances.values_list("id", flat=True))
+    photo.update(status="withdrawn")
+    assert Person(running.campaign, "early").take() is None
+    return [pair for pair in pairs if gone.isdisjoint(pair)]
+
+
+def test_a_withdrawn_photo_costs_only_its_own_pairs(running):
+    kept = drop_the_page(running)
+    settle(running.campaign)
+    jobs.repost_dropped(running.campaign)
+    assert comparisons.status(running.campaign)["waiting"] == 2
+    assert Person(running.campaign, "a").take() is None
+    for name in "bc":
+        person = Person(running.campaign, name)
+        assignment = person.take()
+        assert assignment.hit.payload["pairs"] == kept
+        person.submit(assignment, **greener(running, assignment))
+    rows = comparisons.answers(running.campaign)[running.red.pk]
+    times = Counter(map(tuple, rows[:, :2].tolist()))
+    assert [list(pair) for pair, count in times.items() if count == 3] == kept
+    assert len(kept) > 5
+
+
+def test_what_a_researcher_withdrew_is_never_posted_again(running):
+    drop_the_page(running)
+    comparisons.request(running.blue, 10)
+    comparisons.withdraw(running.campaign)
+    jobs.repost_dropped(running.campaign)
+    assert comparisons.status(running.campaign)["waiting"] == 0
 
 
 def test_every_pair_needs_an_answer_unless_an_image_is_reported(running):
