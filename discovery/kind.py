@@ -9,6 +9,7 @@ from cocoattr.algorithms.votes import Array
 from cocoattr.base.errors import UserError
 from cocoattr.base.tables import quoted, tidy
 from cocoattr.catalog.models import Category
+from cocoattr.catalog.vocabulary import CONTROL_CHARACTER
 from cocoattr.crowd import kinds
 from cocoattr.crowd.models import Assignment, Hit
 from discovery import candidates
@@ -16,6 +17,7 @@ from discovery import candidates
 SIDES = ("left", "right")
 MOST_WORDS = 10
 LONGEST_WORD = 40
+# A comma with a symbol right after it, as in a,"b", is taken as part of the word.
 _BETWEEN_WORDS = re.compile(r"[,;](?=[\s\w,;]|$)|[\n，、]")
 
 
@@ -68,6 +70,6 @@ def _words(text: str) -> list[str]:
     for word in words:
         if len(word) > LONGEST_WORD:
             raise UserError(f"{quoted(word)} is too long. Use short words, with commas between.")
-        if re.search("[\0-\x1f\x7f-\x9f\ud800-\udfff]", word):
+        if CONTROL_CHARACTER.search(word):
             raise UserError(f"{quoted(word)} has a character that cannot be stored. Retype it.")
     return words

@@ -37,7 +37,7 @@ def decode(data: Any, shape: Any, name: str, place: str = "") -> Any:
             f"{name}, line {line}: {cause}. It must be whole, valid JSON in UTF-8."
         ) from None
     except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+        raise _not_utf8(name) from None
     except RecursionError:
         raise _too_deep(name) from None
 
@@ -47,7 +47,7 @@ def record_text(record: msgspec.Raw, name: str) -> str:
     try:
         text = str(record, "utf-8")
     except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.") from None
+        raise _not_utf8(name) from None
     if len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:
         depth = 0
         for token in re.findall(r'"(?:[^"\\]|\\.)*+"|([\[\]{}])', text):
@@ -55,6 +55,10 @@ def record_text(record: msgspec.Raw, name: str) -> str:
             if depth > MAX_DEPTH:
                 raise _too_deep(name)
     return text
+
+
+def _not_utf8(name: str) -> UserError:
+    return UserError(f"{name} is not UTF-8 text. Save it again as UTF-8.")
 
 
 def _too_deep(name: str) -> UserError:

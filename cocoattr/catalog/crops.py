@@ -10,6 +10,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import storages
 from PIL.Image import Image as Picture
 
+from cocoattr.base import bulk
 from cocoattr.base.errors import UserError
 from cocoattr.catalog import drawing, photo_files, photos
 from cocoattr.catalog.masks import Box
@@ -80,9 +81,8 @@ def plain_crops(object_ids: Iterable[int], side: int = 448) -> Iterator[tuple[in
 
 
 def _subjects(object_ids: Iterable[int]) -> Iterator[_Subject]:
-    ids = list(object_ids)
-    for start in range(0, len(ids), 500):
-        rows = Object.objects.filter(pk__in=ids[start : start + 500], image__status=Image.Status.OK)
+    for ids in bulk.chunks(list(object_ids), 500):
+        rows = Object.objects.filter(pk__in=ids, image__status=Image.Status.OK)
         photo = ("image__id", "image__path", "image__digest", "image__width", "image__height")
         values = rows.order_by("id").values_list("id", *photo, *BOX_FIELDS)
         for pk, image_id, path, digest, width, height, *bbox in values:

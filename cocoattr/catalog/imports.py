@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db import connection, models
+from django.db import models
 
 from cocoattr.base import bulk
 from cocoattr.base.errors import UserError
@@ -22,14 +22,13 @@ def campaign_to_fill(name: str) -> Campaign:
 
 
 def hold(campaign: Campaign) -> None:
-    """Inside a transaction: save the campaign if it is new, and wait for its other imports."""
+    """Inside a transaction: save the campaign if it is new, and wait for others who hold it."""
     if campaign.pk is None:
         defaults = {"random_seed": secrets.randbits(31)}
         campaign.pk = Campaign.objects.get_or_create(name=campaign.name, defaults=defaults)[0].pk
         campaign.refresh_from_db()
         campaign._state.adding = False
-    no_key = connection.features.has_select_for_no_key_update
-    Campaign.objects.select_for_update(no_key=no_key).get(pk=campaign.pk)
+    Campaign.objects.select_for_update(no_key=True).get(pk=campaign.pk)
 
 
 def source_name(name: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count
 
+from cocoattr.base import bulk
 from cocoattr.base.errors import UserError
 from cocoattr.base.progress import Progress, silent
 from cocoattr.catalog import photo_files
@@ -49,9 +50,9 @@ def check_all(
 
     outcomes: list[Outcome] = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        for start in range(0, len(wanted), _BATCH):
-            progress(start / len(wanted), "Checking photos")
-            outcomes += pool.map(check, wanted[start : start + _BATCH])
+        for chunk in bulk.chunks(wanted, _BATCH):
+            progress(len(outcomes) / len(wanted), "Checking photos")
+            outcomes += pool.map(check, chunk)
     return outcomes
 
 
@@ -100,24 +101,21 @@ def attach_photos(
         checked += zip(
             images, check_all(folders_for(root, each.split), wanted, progress), strict=True
         )
-    _refuse_shared_names(campaign, checked, whole_campaign=not source)
-    for start in range(0, len(checked), _BATCH):
+    if not source:
+        _refuse_shared_names(campaign, checked)
+    for chunk in bulk.chunks(checked, _BATCH):
         with transaction.atomic():
             record(
                 (image, outcome)
-                for image, outcome in checked[start : start + _BATCH]
+                for image, outcome in chunk
                 if outcome != photo_files.MISSING or image.status != Image.Status.CORRUPT
             )
-    attached = sum(isinstance(o, Checked) and image.path == o.path for image, o in checked)
+    attached = sum(isinstance(o, Checked) and image.digest == o.digest for image, o in checked)
     return {"attached": attached, **photo_report(campaign)}
 
 
-def _refuse_shared_names(
-    campaign: Campaign, checked: list[tuple[Image, Outcome]], whole_campaign: bool
-) -> None:
+def _refuse_shared_names(campaign: Campaign, checked: list[tuple[Image, Outcome]]) -> None:
     """Two sources may each have a 0001.jpg, and only the researcher knows whose this one is."""
-    if not whole_campaign:
-        return
     owners = dict(campaign.images.filter(status=Image.Status.OK).values_list("path", "source_id"))
     for image, outcome in checked:
         if isinstance(outcome, str) or image.digest:

@@ -24,7 +24,7 @@ _LENGTHS = {"name": 100, "type": 50, "definition": 500}
 # The last is tried last because it may be a title above the real header.
 _NAME_COLUMNS = ("name", "attribute", "attribute name", "word", "attributes")
 _BULLET = re.compile(r"([-*•]|\d+[.)])\s+")
-_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
+CONTROL_CHARACTER = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Entry(NamedTuple):
@@ -42,7 +42,7 @@ def checked(entry: Entry) -> Entry:
     for (part, limit), text in zip(_LENGTHS.items(), entry, strict=True):
         if len(text) > limit:
             raise UserError(f"The {part} {quoted(text)} is over {limit} characters. Shorten it.")
-        if _CONTROL.search(text):
+        if CONTROL_CHARACTER.search(text):
             raise UserError(f"The {part} {quoted(text)} has a control character. Remove it.")
     return entry
 

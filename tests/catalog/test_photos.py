@@ -70,6 +70,14 @@ def test_a_moved_photo_is_found_again_but_never_swapped_for_another(tmp_path):
     assert shown() == ["a.png"]
 
 
+def test_another_photo_in_a_lost_ones_place_is_not_counted_as_attached(tmp_path):
+    run("import_coco", write(tmp_path), "--images", paint(tmp_path / "a.png").parent)
+    (tmp_path / "a.png").unlink()
+    assert run("attach_photos", tmp_path)["photos"] == {"missing": 1}
+    other = run("attach_photos", paint(tmp_path / "a.png", "red").parent)
+    assert (other["attached"], other["photo_problems"][0]["problem"]) == (0, "changed")
+
+
 def test_a_wrong_folder_loses_no_photo_and_a_withdrawn_one_stays_withdrawn(tmp_path):
     file, folder = write(tmp_path), paint(tmp_path / "photos/a.png").parent
     run("import_coco", file, "--images", folder)
