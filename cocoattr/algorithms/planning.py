@@ -167,7 +167,7 @@ class Estimate:
     def doubting(self, share: float) -> Estimate:
         """With intervals that allow for having found nothing in this share of the campaign."""
         lowered = np.array([1 - share, 1])
-        low, high = (self.interval * lowered).tolist()
+        low, high = (lowered * self.interval).tolist()
         each = None if self.attribute_interval is None else self.attribute_interval * lowered
         return replace(self, interval=(low, high), attribute_interval=each)
 
