@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -51,11 +52,20 @@ def capacity(settings: Settings) -> int:
     return settings.page_size - gold.room(settings)
 
 
+def edges(*keys: Array) -> Array:
+    """Where each stretch starts over which all the keys stay the same, and where the last ends."""
+    starts = np.ones(len(keys[0]) + 1, bool)
+    starts[1:-1] = np.any([key[1:] != key[:-1] for key in keys], axis=0)
+    return np.flatnonzero(starts)
+
+
 def runs(*keys: Array) -> Iterator[slice]:
-    """The stretches over which all the keys stay the same."""
-    changes = np.flatnonzero(np.any([key[1:] != key[:-1] for key in keys], axis=0)) + 1
-    edges = [0, *changes.tolist(), len(keys[0])]
-    return map(slice, edges[:-1], edges[1:]) if len(keys[0]) else iter(())
+    return starmap(slice, pairwise(edges(*keys).tolist()))
+
+
+def spans(starts: Array, lengths: Array) -> Array:
+    """The ranges of these starts and lengths, end to end."""
+    return np.arange(lengths.sum()) + np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
 
 
 def pack(questions: Questions, records: Array, size: int, *, siblings_only: bool) -> list[Page]:
@@ -65,24 +75,27 @@ def pack(questions: Questions, records: Array, size: int, *, siblings_only: bool
     is mixed, still in that order, so that a small team can take most pages whole. With
     `siblings_only`, no page mixes supercategories.
     """
-    category, family = records["category"][questions.row], records["supercategory"][questions.row]
+    ids, category, family = (records[name].copy()[questions.row] for name, _ in IDENTITY)
     apart = [questions.attribute, questions.workers, *([family] if siblings_only else [])]
-    together = [questions.voters, family, category]
-    order = np.lexsort([*apart, *together][::-1])
-    ids = records["id"]
+    keys = [*apart, questions.voters, family, category]
+    order = np.lexsort(keys[::-1])
+    keys = [key[order] for key in keys]
+    groups, mixed = edges(*keys), np.ones(len(order), bool)
+    mixed[spans(groups[:-1], np.diff(groups) // size * size)] = False
     pages = []
-    for run in runs(*(key[order] for key in apart)):
-        members = order[run]
-        alike = np.zeros(len(members), bool)
-        if len(members) > size:
-            for group in runs(*(key[members] for key in together)):
-                alike[group.start : group.stop - (group.stop - group.start) % size] = True
-        members = np.concatenate([members[alike], members[~alike]])
-        for start in range(0, len(members), size):
-            page = members[start : start + size]
-            page = page[np.argsort(-questions.gain[page], kind="stable")]
-            attribute, workers = int(questions.attribute[page[0]]), int(questions.workers[page[0]])
-            pages.append(Page(attribute, ids[questions.row[page]], workers, questions.reason[page]))
+    for run in runs(*keys[: len(apart)]):
+        members = order[run][np.argsort(mixed[run], kind="stable")]
+        # A row per page, best question first. NaN pads the last, and sorts to its end.
+        loss = np.append(-questions.gain[members], [np.nan] * (-len(members) % size))
+        starts = np.arange(0, len(members), size)
+        places = np.argsort(loss.reshape(-1, size), axis=1, kind="stable") + starts[:, None]
+        members = members[places.ravel()[: len(members)]]
+        attribute, workers = (int(key[run.start]) for key in keys[:2])
+        objects, reasons = ids[members], questions.reason[members]
+        pages += [
+            Page(attribute, objects[start : start + size], workers, reasons[start : start + size])
+            for start in starts.tolist()
+        ]
     return pages
 
 

@@ -6,7 +6,9 @@ doubtful questions wait for the answers that will settle whether they are worth 
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from cocoattr.algorithms import packing
 from cocoattr.algorithms.learned import recall
 from cocoattr.algorithms.learned.answers import AnswerModel
 from cocoattr.algorithms.learned.audit import STARTS_AT, Audit
-from cocoattr.algorithms.learned.stopping import Lookahead, Prices, Prospects, lowest
+from cocoattr.algorithms.learned.stopping import CANDIDATE, Lookahead, Prices, Prospects, lowest
 from cocoattr.algorithms.planning import Page, Reason, Round, Settings, State
 from cocoattr.algorithms.votes import Array
 
@@ -29,7 +31,8 @@ DEAREST = Prices(found=400.0, false=60.0)  # However far off a target is, nothin
 PRICE_STEP = 1.3  # Between rounds.
 PRICING_SAMPLE = 2000
 FAINT = 0.2  # A candidate that could bring less than this, in slots, is not looked at.
-BLOCK = 16_384  # Candidates at a time: their arrays stay in the processor's cache.
+BLOCK = 2048  # Objects at a time: their candidates' arrays stay in the processor's cache.
+PACKED = np.dtype((np.void, CANDIDATE.itemsize))
 
 # Against the truth, the aim is to be as right as a noisy crowd's majority of three.
 PANEL_PRECISION = 0.97
@@ -42,10 +45,21 @@ MOST_RECALL_MARGIN = 0.012
 
 @dataclass(frozen=True)
 class Offer:
-    """Possible pages, best first. `page` gives each question's page, or -1."""
+    """Possible pages. Each is the stretch of `questions` that has its start and its length."""
 
-    page: Array
-    totals: Prospects  # Per page.
+    questions: Array
+    starts: Array
+    lengths: Array
+    totals: Prospects
+
+    def best_first(self) -> Offer:
+        order = np.argsort(-self.totals.gain, kind="stable")
+        totals = Prospects(*np.take(self.totals, order, axis=1))
+        return Offer(self.questions, self.starts[order], self.lengths[order], totals)
+
+    def on_first(self, count: int) -> Array:
+        """The questions on the first so many pages, in ascending order."""
+        return np.sort(self.questions[packing.spans(self.starts[:count], self.lengths[:count])])
 
 
 class Buyer:
@@ -85,23 +99,19 @@ class Buyer:
         if slots_left is not None and slots_left < self.settings.page_size:
             return self._nothing("budget")
         prices, to_go, floor = self._appraise(slots_left)
-        # Positive half floats order as their bits do, and integers compare many times faster.
-        row, column = np.nonzero(
-            self.records["promise"].view("<i2") > np.float16(floor).view("<i2")
-        )
-        candidates = self.records["candidates"][row, column]
-        prospects = self._prospects(candidates, prices)
-        offer = self._offer(candidates["attribute"], prospects, np.ones(len(row), bool), self.size)
+        row, candidates, prospects = self._candidates(prices, floor)
+        attribute = candidates["attribute"].copy()
+        offer = self._offer(attribute, prospects, self.size).best_first()
         count = self._pages_to_buy(offer.totals, to_go, slots_left)
         if not count:
             return self._nothing("exhausted" if self.to_find > 0 else "target")
         if self.busy.any():
             # Pages from the idle objects alone must be as good as those of a whole round.
             bar = offer.totals.gain[count - 1]
-            offer = self._offer(candidates["attribute"], prospects, ~self.busy[row], self.size)
+            offer = self._offer(attribute, prospects, self.size, ~self.busy[row]).best_first()
             count = min(count, int((offer.totals.gain >= bar).sum()))
-        chosen = np.flatnonzero((offer.page >= 0) & (offer.page < count))
-        wanted, gain = candidates[chosen], prospects.gain[chosen]
+        chosen = offer.on_first(count)
+        wanted, gain = candidates.take(chosen), prospects.gain[chosen]
         reason = np.where(wanted["yes"] + wanted["no"] > 0, Reason.SECOND_OPINION, Reason.LIKELY)
         questions = packing.Questions(
             row[chosen],
@@ -151,11 +161,15 @@ class Buyer:
         promise = self.records["promise"][rows].astype(np.float32)
         row, column = np.nonzero(promise > floor)
         candidates = self.records["candidates"][rows[row], column]
-        sample, everyone = self._lookahead(candidates), np.ones(len(row), bool)
+        sample, attribute = self._lookahead(candidates), candidates["attribute"].copy()
+
+        @lru_cache(maxsize=4)
+        def offer(prices: Prices) -> Offer:
+            return self._offer(attribute, sample.prospects(prices), size)
 
         def totals(prices: Prices) -> Prospects:
-            pages = self._offer(candidates["attribute"], sample.prospects(prices), everyone, size)
-            return Prospects(*np.dot(pages.totals, pages.totals.gain > 0) * objects / len(rows))
+            pages = offer(prices).totals
+            return Prospects(*np.dot(pages, pages.gain > 0) * objects / len(rows))
 
         def enough(prices: Prices) -> bool:
             _, found, _, slots = totals(prices)
@@ -181,43 +195,55 @@ class Buyer:
         to_go = float(totals(prices).slots * overhead)
         if objects <= 4 * PRICING_SAMPLE:
             return prices, to_go, 1e-4
-        page = self._offer(candidates["attribute"], sample.prospects(prices), everyone, size).page
-        likely = (page >= 0) & (page < 1.5 * self._round_size(to_go))
-        least = np.quantile(promise[row, column][likely], 0.01) if likely.any() else 0.0
+        likely = offer(prices).best_first().on_first(math.ceil(1.5 * self._round_size(to_go)))
+        least = np.quantile(promise[row, column][likely], 0.01) if len(likely) else 0.0
         return prices, to_go, max(0.8 * float(least), FAINT / max(prices))
 
     def _lookahead(self, candidates: Array) -> Lookahead:
         return Lookahead(candidates, self.worth, self.model, self.settings.votes_cap)
 
-    def _prospects(self, candidates: Array, prices: Prices) -> Prospects:
-        blocks = np.array_split(candidates, len(candidates) // BLOCK + 1)
-        return Prospects(*np.hstack([self._lookahead(b).prospects(prices) for b in blocks]))
+    def _candidates(self, prices: Prices, floor: float) -> tuple[Array, Array, Prospects]:
+        """Those that promise more than `floor`, each with its record's row and its prospects."""
 
-    def _offer(self, attribute: Array, prospects: Prospects, free: Array, size: int) -> Offer:
+        def part(start: int) -> tuple[Array, Array, Array]:
+            records = self.records[start : start + BLOCK]
+            # Positive half floats order as their bits do, and integers compare many times faster.
+            above = np.flatnonzero(records["promise"].view("<i2") > np.float16(floor).view("<i2"))
+            # As plain bytes, candidates are copied whole and not field by field.
+            found = records["candidates"].view(PACKED).take(above)
+            prospects = self._lookahead(found.view(CANDIDATE)).prospects(prices)
+            return start + above // records["promise"].shape[1], found, np.array(prospects)
+
+        parts = zip(*map(part, range(0, len(self.records), BLOCK)), strict=True)
+        row, found, prospects = (np.concatenate(each, axis=-1) for each in parts)
+        return row, found.view(CANDIDATE), Prospects(*prospects)
+
+    def _offer(
+        self, attribute: Array, prospects: Prospects, size: int, free: Array | bool = True
+    ) -> Offer:
         """Cut each attribute's questions into pages, from the highest gain down.
 
         A page costs the same however full it is, so any question that can help at all may fill it.
         """
         useful = np.flatnonzero(free & (prospects.gain > -1 + 1e-4))
+        asked = np.bincount(attribute[useful])
         useful = useful[np.argsort(-prospects.gain[useful])]
         useful = useful[np.argsort(attribute[useful], kind="stable")]
-        rank = np.arange(len(useful)) - np.searchsorted(attribute[useful], attribute[useful])
-        page = np.cumsum(rank % size == 0) - 1
-        gain, found, false, slots = (np.bincount(page, values[useful]) for values in prospects)
-        empty = size - np.bincount(page)
+        pages = -(-asked // size)
+        before = packing.spans(np.zeros_like(pages), pages) * size
+        left = np.repeat(asked, pages) - before
+        starts, lengths = np.repeat(np.cumsum(asked), pages) - left, np.minimum(left, size)
+        gain, found, false, slots = (
+            np.add.reduceat(values[useful], starts, dtype=float) for values in prospects
+        )
+        empty = size - lengths
         # Second opinions ride on the attribute's next page. If that is not worth buying, either it
         # is bought at a loss or they go unasked.
-        continued = np.append(rank[rank % size == 0] > 0, False)[1:]
-        next_loss = np.where(continued, np.append(empty - gain, 0)[1:], size).clip(min=0)
+        next_loss = np.where(left > size, np.append(empty - gain, 0)[1:], size).clip(min=0)
         stranded = np.minimum(next_loss, FOLLOW_UP_LOSS * (slots + empty - size))
-        totals = np.array([gain - empty - stranded, found, false, slots + empty])
-        order = np.argsort(-totals[0], kind="stable")
-        order = order[self._helps(Prospects(*totals))[order]]
-        place = np.full(len(gain), -1)
-        place[order] = np.arange(len(order))
-        pages = np.full(len(attribute), -1)
-        pages[useful] = place[page]
-        return Offer(pages, Prospects(*totals[:, order]))
+        totals = Prospects(gain - empty - stranded, found, false, slots + empty)
+        keep = np.flatnonzero(self._helps(totals))
+        return Offer(useful, starts[keep], lengths[keep], Prospects(*np.take(totals, keep, axis=1)))
 
     def _helps(self, pages: Prospects) -> Array:
         """Whether each page brings a target that is still unmet nearer, at a bearable price."""
@@ -251,7 +277,7 @@ class Buyer:
             ~self.busy & drawn["belief"].any(axis=1) & (room[drawn["attribute"]] > 0)
         )
         rows = self.rng.permutation(rows)[: 10 * quota]
-        rows = rows[self._prospects(drawn[rows], prices).gain < 0]
+        rows = rows[self._lookahead(drawn[rows]).prospects(prices).gain < 0]
         columns = {
             name: getattr(questions, name).copy() for name in ("row", "voters", "gain", "reason")
         }
