@@ -8,9 +8,8 @@ notices the empty pool until the round's HITs are committed; labels are stored o
 
 import argparse
 import time
-from pathlib import Path
 
-from benchmarks.rig import sites
+from benchmarks.rig import memory, sites
 from cocoattr.algorithms.workers import Tally
 from tests import services
 
@@ -36,7 +35,8 @@ def refit():
 
 
 def one_round():
-    """Inside the installation."""
+    """Inside the installation. Every call plans the same round, from a database at rest."""
+    from django.db import connection
     from django.db.models import F
 
     from cocoattr.catalog.models import Campaign
@@ -47,49 +47,47 @@ def one_round():
     from economic.models import Plan
 
     campaign = Campaign.objects.get()
+    plan = Plan.of(campaign)
     campaign.jobs.all().delete()
     hits.withdraw(campaign)
     objects = campaign.sheets.filter(seed=False).update(news=F("news") + 1)
-    last = Plan.objects.filter(round=Plan.of(campaign).round)
+    for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
+        connection.cursor().execute(statement)
+    unplanned = Plan.objects.filter(round=plan.round)
     started = time.perf_counter()
     planning.advance(campaign)
-    while last.exists():
-        tasks.send(long=True)
-        if failed := campaign.jobs.exclude(error="").first():
-            raise RuntimeError(f"{failed.name} failed: {failed.error}")
-        time.sleep(0.2)
+    tasks.send(long=True)
+    services.wait_for(lambda: not unplanned.exists(), "the round", pause=0.05)
     seconds = time.perf_counter() - started
     votes = int((pages.pending_slots(campaign)["why"] != Why.GOLD).sum())
+    services.wait_for(lambda: not campaign.jobs.exists(), "the jobs that follow a round")
+    plan.save()
     return {"objects": objects, "votes": votes, "seconds": seconds}
-
-
-def peak_megabytes(worker):
-    """The most memory that one process of the worker has held. Linux only."""
-    children = Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text().split()
-    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in children)
-    return max(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) // 1024
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", choices=sites.SCALES, default="full")
-    parser.add_argument("--rounds", type=int, default=3, help="per setting; the fastest counts")
+    parser.add_argument("--rounds", type=int, default=3, help="per setting; the median counts")
     options = parser.parse_args()
     redis, rates, workers = services.Redis(), [], []
-    env = {"REDIS_URL": redis.url, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    env = {"REDIS_URL": redis.url}
     try:
         with sites.Cluster() as cluster, sites.installation(options.size, cluster, **env) as site:
             site.call("benchmarks.plan_round:refit", timeout=3600)
             for count in (1, 2):
                 workers.append(site.worker("--concurrency", 1, "--hostname", f"planner{count}"))
-                calls = range(options.rounds)
-                runs = [site.call("benchmarks.plan_round:one_round") for _ in calls]
-                best = max(runs, key=lambda run: run["votes"] / run["seconds"])
-                rates.append(best["votes"] / best["seconds"])
+                # The first round loads the planner, and is left out.
+                calls = range(options.rounds + 1)
+                _, *runs = [site.call("benchmarks.plan_round:one_round") for _ in calls]
+                runs.sort(key=lambda run: run["seconds"])
+                run = runs[len(runs) // 2]
+                rates.append(run["votes"] / run["seconds"])
                 print(
-                    f"{count} worker(s): {best['objects']:,} objects scored and {best['votes']:,} "
-                    f"votes planned in {best['seconds']:.1f} s, {rates[-1]:,.0f} votes/s; "
-                    f"at most {max(map(peak_megabytes, workers))} MB a process",
+                    f"{count} worker(s): {run['objects']:,} objects scored and {run['votes']:,} "
+                    f"votes planned in {run['seconds']:.1f} s ({runs[0]['seconds']:.1f} to "
+                    f"{runs[-1]['seconds']:.1f}), {rates[-1]:,.0f} votes/s; at most "
+                    f"{max(memory.peak_mb(worker.pid) for worker in workers):.0f} MB a process",
                     flush=True,
                 )
     finally:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from cocoattr.algorithms.planning import Objects, Planner, Scores
-from cocoattr.algorithms.votes import ANONYMOUS, UNASKED, Array
+from cocoattr.algorithms.votes import ANONYMOUS, Array
 from cocoattr.algorithms.workers import Tally, unreliable
 from cocoattr.base import bulk, prepared
 from cocoattr.catalog.models import Campaign
@@ -19,6 +19,7 @@ from economic.models import Block, Fit
 from economic.rules import Rules, digest
 
 SIZE = 2048
+PACKED = ("records", "voters", "gold")
 # Who has voted on each question that could be asked again, sorted by question.
 VOTER = np.dtype([("question", "<i8"), ("worker", "<u4")])
 # Gold candidates kept per attribute and answer: in the whole campaign, and at least in a block.
@@ -69,7 +70,8 @@ def want_stale(campaign: Campaign, key: str) -> list[int]:
 
 def score(campaign: Campaign, scorer: Scorer, number: int) -> None:
     """Score the block's objects that have news, and store their records and labels together."""
-    block, rules = campaign.blocks.get(number=number), scorer.rules
+    block, rules = campaign.blocks.defer(*PACKED).get(number=number), scorer.rules
+    unchanged = campaign.blocks.filter(pk=block.pk, version=block.version)
     among = with_news(campaign) if block.rules == scorer.key else campaign.sheets.all()
     among = among.filter(pk__gte=number * SIZE, pk__lt=(number + 1) * SIZE)
     rows = list(among.order_by("pk").values_list("pk", "seed"))
@@ -77,22 +79,22 @@ def score(campaign: Campaign, scorer: Scorer, number: int) -> None:
     most = max(GOLD_IN_ALL // campaign.blocks.count(), GOLD_PER_BLOCK)
 
     # What the block holds on the other objects stays.
-    kept = _unpack([block] if block.rules == scorer.key else [], scorer.planner)
-    again = [pk for pk, _ in rows]
-    records = [kept.records[~np.isin(kept.records["id"], again)]]
-    voters = [kept.voters[~np.isin(kept.voters["question"] >> 16, again)]]
-    gold = [kept.gold[~np.isin(kept.gold["object"], again)]]
+    kept = _contents(unchanged.filter(rules=scorer.key), scorer.planner)
+    again = np.array([pk for pk, _ in rows], np.int64)
+    records = [kept.records.compress(~np.isin(kept.records["id"], again))]
+    voters = [kept.voters.compress(~np.isin(kept.voters["question"] >> 16, again))]
+    gold = [kept.gold.compress(~np.isin(kept.gold["object"], again))]
     batches = []
     for in_seed in {seed for _, seed in rows}:
-        batch = sheets.load(campaign, [pk for pk, seed in rows if seed == in_seed], rules.columns)
+        ids = [pk for pk, seed in rows if seed == in_seed]
+        batch = sheets.load(campaign, ids, rules.columns, sheets.EVIDENCE)
         if batch.labels.shape[1] != rules.columns or (batch.seed != in_seed).any():
             return  # The vocabulary or the seed has just grown.
         objects, certainty = batch.as_objects(campaign), None
-        batch.verdicts[:], batch.probabilities[:] = UNASKED, sheets.NOTHING
         if not in_seed:
             scores = _scores(scorer, objects)
             records.append(scores.records)
-            voters.append(_voters(objects, rules))
+            voters.append(_voters(objects, scorer.planner.could_ask(scores.records)))
             if rules.learned:
                 certainty, batch.verdicts = scores.probabilities, scores.labels
                 batch.probabilities = _rounded(certainty, rng)
@@ -107,7 +109,6 @@ def score(campaign: Campaign, scorer: Scorer, number: int) -> None:
     }
     updates = sorted(row for batch in batches for row in _sheet_rows(campaign, batch))
     with transaction.atomic():
-        unchanged = campaign.blocks.filter(pk=block.pk, version=block.version)
         if unchanged.update(rules=scorer.key, wanted=False, version=block.version + 1, **fields):
             _store_verdicts(updates)
 
@@ -118,11 +119,11 @@ def _scores(scorer: Scorer, objects: Objects) -> Scores:
     return scorer.planner.score(objects, scorer.rules.settings, scorer.gold)
 
 
-def _voters(objects: Objects, rules: Rules) -> Array:
-    votes = objects.votes[objects.votes.worker != ANONYMOUS]
-    if not rules.learned:
-        cells = votes.cells(objects.attributes)
-        votes = votes[np.bincount(cells)[cells] < rules.settings.votes_needed]
+def _voters(objects: Objects, columns: Array) -> Array:
+    wanted = np.zeros(objects.decided.shape, bool)
+    np.put_along_axis(wanted, columns, True, axis=1)
+    votes = objects.votes
+    votes = votes[wanted[votes.object, votes.attribute] & (votes.worker != ANONYMOUS)]
     voters = np.empty(len(votes), VOTER)
     voters["question"] = question(objects.ids[votes.object], votes.attribute)
     voters["worker"] = votes.worker
@@ -170,17 +171,14 @@ class Contents:
 
 def read(campaign: Campaign, scorer: Scorer) -> Contents | None:
     """All blocks, or None if one was scored under other rules."""
-    everything = list(campaign.blocks.order_by("number").iterator(chunk_size=16))
-    if any(block.rules != scorer.key for block in everything):
+    blocks = campaign.blocks.order_by("number")
+    before = list(blocks.values_list("number", "rules"))
+    if any(rules != scorer.key for _, rules in before):
         return None
-    return _unpack(everything, scorer.planner)
+    contents = _contents(blocks.filter(rules=scorer.key), scorer.planner)
+    return contents if list(blocks.values_list("number", "rules")) == before else None
 
 
-def _unpack(blocks: list[Block], planner: Planner) -> Contents:
-    types = {"records": planner.RECORD, "voters": VOTER, "gold": hidden_gold.CANDIDATE}
-    return Contents(
-        *(
-            np.frombuffer(b"".join(getattr(block, name) for block in blocks), dtype)
-            for name, dtype in types.items()
-        )
-    )
+def _contents(blocks: QuerySet[Block], planner: Planner) -> Contents:
+    types = planner.RECORD, VOTER, hidden_gold.CANDIDATE
+    return Contents(*map(np.frombuffer, bulk.joined(blocks, *PACKED), types))

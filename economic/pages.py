@@ -5,13 +5,14 @@ A HIT's slots are its questions, best first, and then its spare gold. In its pay
 many share the HIT; and `group` is the same for HITs whose questions may share a page.
 """
 
-import json
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from django.db import connection
 from django.utils import timezone
@@ -19,6 +20,7 @@ from django.utils import timezone
 from cocoattr.algorithms import packing
 from cocoattr.algorithms.planning import Page, Settings
 from cocoattr.algorithms.votes import Array
+from cocoattr.algorithms.workers import rows_of
 from cocoattr.base import bulk
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, slots
@@ -37,6 +39,16 @@ PATIENCE = timedelta(minutes=5)
 NEARLY = 0.9
 
 
+class Made(NamedTuple):
+    """A HIT's own columns. A round can have ten thousand, which are slow to make as models."""
+
+    packed_slots: bytes
+    payload: str
+    places: int
+    closed_to: str
+    divisible: bool
+
+
 def pending_slots(campaign: Campaign) -> Array:
     """The slots of all unfinished economic HITs, spare gold included."""
     return hits.pending_slots(campaign, KIND)
@@ -50,8 +62,8 @@ def make(
     gold: Array,
     reserved: Array,
     number: int,
-) -> list[Hit]:
-    """Unsaved HITs for round `number`. `reserved` are the questions that are out as gold."""
+) -> list[Made]:
+    """The HITs for round `number`. `reserved` are the questions that are out as gold."""
     if not pages:
         return []
     page = np.repeat(np.arange(len(pages)), [len(each.objects) for each in pages])
@@ -62,12 +74,17 @@ def make(
         np.concatenate([each.reasons for each in pages]),
     )
     questions = blocks.question(asked["object"], asked["attribute"])
-    free = ~np.isin(questions, reserved)
-    asked, page, questions = asked[free], page[free], questions[free]
-    rows = np.searchsorted(np.ascontiguousarray(contents.records["id"]), asked["object"])
-    category, family = (contents.records[name][rows] for name in ("category", "supercategory"))
+    free = np.flatnonzero(~np.isin(questions, reserved))
+    asked, page, questions = asked.take(free), page[free], questions[free]
+    # Looking things up in order is several times quicker.
+    by_question = np.argsort(questions)
+    questions, rows = questions[by_question], np.empty_like(by_question)
+    ids, category, family = (contents.records[name].copy() for name, _ in packing.IDENTITY)
+    rows[by_question] = np.searchsorted(ids, asked["object"][by_question])
+    category, family = category[rows], family[rows]
 
-    gold = gold[~np.isin(blocks.question(gold["object"], gold["attribute"]), questions)]
+    as_gold = blocks.question(gold["object"], gold["attribute"])
+    gold = gold.compress(rows_of(questions, as_gold) == len(questions))
     rng = np.random.default_rng([campaign.random_seed, number])
     gold_page, spares = hidden_gold.deal(gold, columns, page, category, rules.team, rng)
     checks = slots.make(spares["object"], spares["attribute"], slots.Why.GOLD, spares["label"])
@@ -75,38 +92,36 @@ def make(
     # Lay all the pages end to end, and with them the earlier votes on their slots.
     both = np.concatenate([page, gold_page])
     order = np.argsort(both, kind="stable")
-    laid, edges = np.concatenate([asked, checks])[order], _edges(both[order], len(pages))
+    laid, edges = np.concatenate([asked, checks]).take(order), _edges(both[order], len(pages))
     voted, voters = _votes_on(questions, contents.voters)
     spare, seat = np.nonzero(spares["voters"])
-    voted = np.argsort(order)[np.concatenate([voted, len(asked) + spare])]
+    voted = np.argsort(order)[np.concatenate([by_question[voted], len(asked) + spare])]
     by_slot = np.argsort(voted, kind="stable")
     voted = voted[by_slot]
     voter_ids = np.concatenate([voters, spares["voters"][spare, seat]])[by_slot].tolist()
     positions = (voted - np.take(edges, both[order][voted])).tolist()
     vote_edges, real_edges = np.searchsorted(voted, edges).tolist(), _edges(page, len(pages))
 
-    made, now = [], timezone.now()
+    made = []
     for index, (first, last) in enumerate(pairwise(real_edges)):
         if first == last:
             continue
-        group = [pages[index].attribute, 0 if rules.learned else int(family[first])]
-        hit = Hit(campaign_id=campaign.pk, kind=KIND, round=number, created=now)
         its = slice(*vote_edges[index : index + 2])
-        hit.payload = {"group": group, "voted": positions[its], "voters": voter_ids[its]}
-        hit.packed_slots = laid[edges[index] : edges[index + 1]].tobytes()
-        _close(hit, last - first, rules.team)
-        hit.places = hit.payload["workers"] = _places(hit, pages[index], rules)
-        made.append(hit)
+        group = [pages[index].attribute, 0 if rules.learned else int(family[first])]
+        payload = {"group": group, "voted": positions[its], "voters": voter_ids[its]}
+        closed_to, divisible = _closure(payload, last - first, rules.team)
+        places = _places(pages[index], rules, closed_to, divisible)
+        text = msgspec.json.encode({**payload, "workers": places}).decode()
+        packed = laid[edges[index] : edges[index + 1]].tobytes()
+        made.append(Made(packed, text, places, closed_to, divisible))
     return made
 
 
-def post(made: list[Hit]) -> None:
-    """As `hits.post`, in a fifth of the time: a round can have ten thousand HITs."""
-    plain = ["campaign_id", "kind", "packed_slots", "places", "closed_to", "divisible"]
-    plain += ["withdrawn", "round"]
+def post(campaign: Campaign, number: int, made: list[Made]) -> None:
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    rows = ((*(getattr(hit, name) for name in plain), json.dumps(hit.payload), now) for hit in made)
-    bulk.insert(Hit, [*plain, "payload", "created"], rows)
+    same = {"campaign_id": campaign.pk, "kind": KIND, "round": number, "created": str(now)}
+    same["withdrawn"] = False
+    bulk.insert(Hit, [*Made._fields, *same], ((*hit, *same.values()) for hit in made))
 
 
 def _edges(page: Array, pages: int) -> list[int]:
@@ -114,37 +129,37 @@ def _edges(page: Array, pages: int) -> list[int]:
 
 
 def _votes_on(questions: Array, voters: Array) -> tuple[Array, Array]:
-    """For each vote on these questions, the question's index and the worker."""
-    known, order = np.ascontiguousarray(voters["question"]), np.argsort(questions)
-    start, stop = (np.searchsorted(known, questions[order], side) for side in ("left", "right"))
-    counts = stop - start
-    entries = np.arange(counts.sum()) + np.repeat(stop - np.cumsum(counts), counts)
-    return np.repeat(order, counts), voters["worker"][entries]
+    """For each vote on these ascending questions, the question's index and the worker."""
+    known = voters["question"].copy()
+    start, stop = (np.searchsorted(known, questions, side) for side in ("left", "right"))
+    entries = packing.spans(start, stop - start)
+    return np.repeat(np.arange(len(questions)), stop - start), voters["worker"][entries]
 
 
-def _places(hit: Hit, page: Page, rules: Rules) -> int:
+def _places(page: Page, rules: Rules, closed_to: str, divisible: bool) -> int:
     """Votes that are not bought now are planned again once these are in."""
-    if hit.divisible or (rules.early_majority and hit.closed_to != Hit.closed([])):
+    if divisible or (rules.early_majority and closed_to != Hit.closed([])):
         return 1
     majority = rules.settings.votes_needed // 2 + 1
     return min(page.workers, majority) if rules.early_majority else page.workers
 
 
-def _earlier_votes(hit: Hit, questions: int) -> Counter[int]:
-    """How many of the HIT's questions each worker has voted on."""
-    return Counter(hit.payload["voters"][: bisect_left(hit.payload["voted"], questions)])
+def _earlier_votes(payload: dict, questions: int) -> Counter[int]:
+    """How many of a HIT's questions each worker has voted on."""
+    return Counter(payload["voters"][: bisect_left(payload["voted"], questions)])
 
 
 def _questions(hit: Hit) -> int:
     return int(np.count_nonzero(hit.slots["why"] != slots.Why.GOLD))
 
 
-def _close(hit: Hit, questions: int, team: Sequence[int] | None = None) -> None:
-    votes = _earlier_votes(hit, questions)
-    hit.closed_to = Hit.closed(sorted(votes))
+def _closure(payload: dict, questions: int, team: Sequence[int] | None = None) -> tuple[str, bool]:
+    """A HIT's `closed_to` and `divisible`."""
+    votes = _earlier_votes(payload, questions)
     # A page that is of no use to anyone in the team stays whole, so that the lack is reported.
     useless = team and all(votes[member] == questions for member in team)
-    hit.divisible = min(votes.values(), default=questions) < questions and not useless
+    divisible = min(votes.values(), default=questions) < questions and not useless
+    return Hit.closed(sorted(votes)), divisible
 
 
 def unanswered_by(worker: Worker, hit: Hit, page: Array) -> Array:
@@ -161,14 +176,14 @@ def sources(worker: Worker) -> list[Hit]:
     waiting = hits.waiting(campaign, KIND).filter(divisible=True).order_by("id")
     groups: dict[tuple[int, ...], list[Hit]] = {}
     for hit in waiting[:MOST_SEARCHED]:
-        if _earlier_votes(hit, questions := _questions(hit))[worker.pk] < questions:
+        if _earlier_votes(hit.payload, questions := _questions(hit))[worker.pk] < questions:
             groups.setdefault(tuple(hit.payload["group"]), []).append(hit)
     if not groups:
         return []
     present = [w.pk for w in campaign.workers.filter(last_seen__gt=now - PATIENCE) if w.welcome]
     for group in groups.values():
         del group[MOST_SOURCES:]
-        votes = sum((_earlier_votes(hit, _questions(hit)) for hit in group), Counter[int]())
+        votes = sum((_earlier_votes(hit.payload, _questions(hit)) for hit in group), Counter[int]())
         if (
             sum(map(_questions, group)) - votes[worker.pk] >= NEARLY * campaign.page_size
             or group[0].created < now - PATIENCE
@@ -220,4 +235,4 @@ def _refill(hit: Hit, lines: list[Line]) -> None:
     hit.packed_slots = np.array([slot for slot, _ in lines], slots.SLOT).tobytes()
     hit.payload["voted"] = [position for position, line in enumerate(lines) for _ in line[1]]
     hit.payload["voters"] = [voter for _, voters in lines for voter in voters]
-    _close(hit, _questions(hit))
+    hit.closed_to, hit.divisible = _closure(hit.payload, _questions(hit))

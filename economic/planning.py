@@ -5,10 +5,11 @@ process breaks that chain, the next `advance` takes it up again.
 """
 
 from datetime import timedelta
+from functools import cache
 
-from django.db import transaction
 from django.db.models import Count, Sum
 from django.utils import timezone
+from threadpoolctl import ThreadpoolController
 
 from cocoattr.algorithms.workers import Tally
 from cocoattr.catalog.models import Campaign
@@ -71,9 +72,7 @@ def relabel(campaign: Campaign) -> None:
 
 def _score_stale(campaign: Campaign, scorer: blocks.Scorer) -> bool:
     stale = blocks.want_stale(campaign, scorer.key)
-    with transaction.atomic():
-        for number in stale:
-            queue.enqueue(score, campaign, key=str(number), number=number)
+    queue.enqueue_each(score, campaign, "number", stale)
     return bool(stale)
 
 
@@ -112,10 +111,15 @@ def fit(campaign: Campaign) -> None:
         advance(campaign)
 
 
+_thread_pools = cache(ThreadpoolController)
+
+
 @queue.job(long=True)
 def score(campaign: Campaign, number: int) -> None:
     if scorer := blocks.Scorer.of(campaign, Rules.of(campaign)):
-        blocks.score(campaign, scorer, number)
+        # Blocks are scored side by side, a core each. More threads only get in each other's way.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            blocks.score(campaign, scorer, number)
         if not campaign.blocks.filter(wanted=True).exists():
             queue.enqueue(plan_round, campaign)
 

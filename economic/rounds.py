@@ -10,7 +10,6 @@ from cocoattr.algorithms.planning import Round
 from cocoattr.algorithms.votes import Array
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits
-from cocoattr.crowd.models import Hit
 from cocoattr.crowd.slots import Why
 from economic import blocks, estimates, pages, spending
 from economic.models import Plan, Policy
@@ -42,18 +41,19 @@ def decide(campaign: Campaign, scorer: blocks.Scorer, plan: Plan, as_of: str, *,
     busy = np.concatenate([pending["object"][~spare], news])
     askable = np.array(hits.askable(campaign).values_list("id", flat=True), np.int64)
     keep = np.isin(contents.records["id"], askable)
-    records = contents.records if keep.all() else contents.records[keep]
+    records = contents.records if keep.all() else contents.records.compress(keep)
     plan.objects_in_all = len(records)
 
     plan.slots, left = spending.slots_posted(campaign), spending.slots_left(campaign)
     chosen = _choose(campaign, scorer, plan, records, busy, left)
     plan.limited = left is not None and chosen.slots_to_go >= 0.9 * left - campaign.page_size
-    made: list[Hit] = []
+    made: list[pages.Made] = []
     if buy or chosen.finished:
         gold = contents.gold
-        gold = gold[np.isin(gold["object"], askable) & ~np.isin(gold["object"], news)]
+        usable = np.isin(gold["object"], askable) & ~np.isin(gold["object"], news)
         out = blocks.question(pending["object"], pending["attribute"])
-        gold = gold[~np.isin(blocks.question(gold["object"], gold["attribute"]), out[~spare])]
+        usable &= ~np.isin(blocks.question(gold["object"], gold["attribute"]), out[~spare])
+        gold = gold.compress(usable)
         made = pages.make(campaign, rules, chosen.pages, contents, gold, out[spare], plan.round + 1)
         plan.state, plan.as_of = chosen.state, "" if made else as_of
     places = sum(hit.places for hit in made)
@@ -107,13 +107,15 @@ def _choose(
 
 
 @transaction.atomic
-def _store(campaign: Campaign, rules: Rules, plan: Plan, made: list[Hit], announce: bool) -> bool:
+def _store(
+    campaign: Campaign, rules: Rules, plan: Plan, made: list[pages.Made], announce: bool
+) -> bool:
     """Pages and the planner's memory of them are stored together, by one process, or not at all."""
     latest = Campaign.objects.select_for_update(no_key=True).get(pk=campaign.pk)
     mine = Plan.objects.filter(pk=plan.pk, version=plan.version - 1)
     if Rules.of(latest) != rules or not mine.update(**{n: getattr(plan, n) for n in DECISION}):
         return False
-    pages.post(made)
+    pages.post(campaign, plan.round, made)
     if announce and plan.finished in ENDINGS:
         campaign.log(ENDINGS[plan.finished])
     return True

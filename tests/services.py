@@ -24,11 +24,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(condition, what, seconds=90):
+def wait_for(condition, what, seconds=90, pause=0.1):
     until = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < until, f"Gave up waiting for {what}"
-        time.sleep(0.1)
+        time.sleep(pause)
     return result
 
 

@@ -334,5 +334,6 @@ def _fill_pool(campaign, ids, prior, count):
     ]
     wanted = [wanted[i] for i in np.random.default_rng(0).permutation(len(wanted))[:count]]
     none = np.zeros(0, np.int64)
-    hits.post(pages.make(campaign, scorer.rules, wanted, contents, contents.gold, none, 1))
+    made = pages.make(campaign, scorer.rules, wanted, contents, contents.gold, none, 1)
+    pages.post(campaign, 1, made)
     Plan.objects.filter(campaign=campaign).update(places=count)

@@ -1,7 +1,7 @@
 """Installations that hold a fresh copy of the generated campaign.
 
 Generated databases are kept between runs in one folder, with a PostgreSQL cluster of their own.
-They are made again when a migration, the planner or the generator changes.
+They are made again when a migration or the generator changes.
 """
 
 import hashlib
@@ -87,7 +87,6 @@ class Cluster(services.Postgres):
 
 def _version():
     sources = list(needs.ROOT.glob("[!.]*/**/migrations/0*.py"))
-    sources += (needs.ROOT / "cocoattr" / "algorithms" / "learned").glob("*.py")
     sources.append(Path(__file__).with_name("generator.py"))
     return hashlib.md5(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()[:8]
 

@@ -105,6 +105,9 @@ class FixedPlanner:
         shares = np.where(objects.decided >= 0, objects.decided, shares)
         return Scores(labels, shares.astype(np.float32), records)
 
+    def could_ask(self, records: Array) -> Array:
+        return records["attribute"][:, None]
+
     def choose(
         self,
         records: Array,

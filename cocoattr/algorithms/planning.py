@@ -216,6 +216,9 @@ class Planner(Protocol):
     def score(self, objects: Objects, settings: Settings, gold: Tally | None = None) -> Scores:
         """Labels and records. Leave the votes of discarded workers out of `objects`."""
 
+    def could_ask(self, records: Array) -> Array:
+        """A row of attribute columns per record: `choose` asks about no others."""
+
     def choose(
         self,
         records: Array,

@@ -1,6 +1,7 @@
-"""Adding or changing many rows at once, on SQLite and PostgreSQL."""
+"""Reading, adding or changing many rows at once, on SQLite and PostgreSQL."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
 from itertools import chain, groupby, islice
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -9,11 +10,42 @@ from django.db import connection, models
 
 Item = TypeVar("Item", bound=Any)
 ROWS_AT_ONCE = 1000
+COPY_HEADER = 19
 
 
 def chunks(items: Item, size: int = ROWS_AT_ONCE) -> Iterator[Item]:
     """Consecutive slices of a list or an array."""
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def joined(queryset: models.QuerySet, *fields: str) -> list[memoryview]:
+    """For each of these binary fields, its values in all the rows, end to end. None may be null."""
+    rows, files = queryset.values_list(*fields), [BytesIO() for _ in fields]
+    if connection.vendor == "postgresql":
+        _copy_out(rows, files)
+    else:
+        for row in rows.iterator(chunk_size=16):
+            for file, value in zip(files, row, strict=True):
+                file.write(value)
+    return [file.getbuffer() for file in files]
+
+
+def _copy_out(rows: models.QuerySet, files: list[BytesIO]) -> None:
+    """PostgreSQL's driver would fetch bytes as hexadecimal text, which takes four times as long."""
+
+    def write(message: bytes) -> None:
+        """One row: a count in two bytes, then each field's length in four, and its content."""
+        row = memoryview(message)[COPY_HEADER if message.startswith(b"PGCOPY") else 0 :]
+        end = 2
+        for file in files:
+            start = end + 4
+            end = start + int.from_bytes(row[end:start])
+            file.write(row[start:end])
+
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        select = cursor.mogrify(*rows.query.sql_with_params()).decode()
+        copy = f"COPY ({select}) TO STDOUT (FORMAT binary)"
+        cursor.copy_expert(copy, SimpleNamespace(write=write))
 
 
 def update(model: type[models.Model], fields: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -73,12 +105,14 @@ def _copy(cursor: Any, table: str, texts: Iterator[str]) -> None:
 
 
 def _copy_text(rows: list[tuple]) -> str:
-    """Rows in the text format of PostgreSQL's COPY; empty unless all are numbers and strings."""
+    """Rows in the text format of PostgreSQL's COPY; empty unless each column is of a plain type."""
     columns: list[Iterable[str]] = []
     for column in zip(*rows, strict=True):
         types = set(map(type, column))
-        if types <= {int, float}:
+        if types <= {int, float} or types == {bool}:
             columns.append(map(repr, column))
+        elif types == {bytes}:
+            columns.append(rf"\\x{value.hex()}" for value in column)
         elif types == {str} and (text := "\0".join(column)).count("\0") < len(column):
             for special, escaped in (("\\", r"\\"), ("\t", r"\t"), ("\n", r"\n"), ("\r", r"\r")):
                 text = text.replace(special, escaped)

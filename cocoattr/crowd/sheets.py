@@ -29,6 +29,8 @@ GRIDS = {
     "labels": np.int8,
 }
 FIELDS = ["object_id", "seed", "news", "scored", "votes", *GRIDS]
+# The first fields: all that a planner learns from.
+EVIDENCE = FIELDS.index("verdicts")
 
 
 def width(campaign: Campaign) -> int:
@@ -81,8 +83,13 @@ class Batch:
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[Any]], columns: int) -> "Batch":
-        """From rows of `FIELDS`. It is wider than `columns` if the vocabulary has just grown."""
-        ids, seed, news, scored, packed, *grids = zip(*rows, strict=True) if rows else [()] * 11
+        """From rows of `FIELDS`. Grids that the rows stop short of are blank.
+
+        It is wider than `columns` if the vocabulary has just grown.
+        """
+        fields = list(zip(*rows, strict=True))
+        fields += [(b"",) * len(rows)] * (len(FIELDS) - len(fields))
+        ids, seed, news, scored, packed, *grids = fields
         votes = Votes.unpack(packed)
         columns = max(columns, int(votes.attribute.max(initial=0)) + bool(len(votes)))
         columns = max([columns, *(max(map(len, grid), default=0) for grid in grids)])
@@ -197,11 +204,14 @@ def create_missing(campaign: Campaign, object_ids: Sequence[int] | None = None) 
         return int(cursor.rowcount)
 
 
-def load(campaign: Campaign, object_ids: ArrayLike, columns: int | None = None) -> Batch:
-    """The sheets of these objects. One that has none yet reads as blank."""
+def load(
+    campaign: Campaign, object_ids: ArrayLike, columns: int | None = None, fields: int = len(FIELDS)
+) -> Batch:
+    """These objects' sheets, as far as the first `fields` go. A missing sheet reads as blank."""
     ids = np.unique(np.asarray(object_ids, np.int64)).tolist()
-    found = {row[0]: row for chunk in bulk.chunks(ids, 10_000) for row in _select(campaign, chunk)}
-    rows = [found.get(pk) or (pk, False, 1, 0, *[b""] * (len(GRIDS) + 1)) for pk in ids]
+    chunks = (_select(campaign, chunk, fields=fields) for chunk in bulk.chunks(ids, 10_000))
+    found = {row[0]: row for chunk in chunks for row in chunk}
+    rows = [found.get(pk) or (pk, False, 1, 0, *[b""] * (fields - 4)) for pk in ids]
     return Batch.of(rows, width(campaign) if columns is None else columns)
 
 
@@ -239,16 +249,20 @@ def editing(
         _save(batch, votes, before)
 
 
-def _select(campaign: Campaign, ids: list[int], *, lock: bool = False) -> list[Any]:
+def _select(
+    campaign: Campaign, ids: list[int], *, lock: bool = False, fields: int = len(FIELDS)
+) -> list[Any]:
     # Asked for in SQL, the campaign would tempt the database to scan its index.
-    return [row[1:] for row in _rows(ids, lock=lock) if row[0] == campaign.pk] if ids else []
+    rows = _rows(ids, lock=lock, fields=fields) if ids else []
+    return [row[1:] for row in rows if row[0] == campaign.pk]
 
 
 @prepared.query
-def _rows(ids: list[int], *, lock: bool) -> QuerySet:
+def _rows(ids: list[int], *, lock: bool, fields: int) -> QuerySet:
     # Rows are always locked in order of id, so that two submissions cannot deadlock.
-    found = Sheet.objects.filter(pk__in=ids).order_by("pk").values_list("campaign_id", *FIELDS)
-    return found.select_for_update(no_key=True) if lock else found
+    found = Sheet.objects.filter(pk__in=ids).order_by("pk")
+    rows = found.values_list("campaign_id", *FIELDS[:fields])
+    return rows.select_for_update(no_key=True) if lock else rows
 
 
 def _save(batch: Batch, votes: Votes, before: dict[str, Array]) -> None:

@@ -4,7 +4,7 @@ A *job* runs once, and a *duty* again and again for each started campaign. Both 
 that take the campaign first. A killed process means a second run, so both must be safe to repeat.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
@@ -94,6 +94,16 @@ def enqueue(
         except IntegrityError:
             if not Campaign.objects.filter(pk=campaign.pk).exists():
                 raise
+
+
+def enqueue_each(
+    function: Callable[..., Any], campaign: Campaign, argument: str, values: Iterable[int]
+) -> None:
+    """Ask for a job for each value of one argument, unless an unfinished one has that value."""
+    name = name_of(function)
+    same = {"campaign": campaign, "name": name, "long": registry[name].long}
+    jobs = [Job(key=str(value), arguments={argument: value}, **same) for value in values]
+    Job.objects.bulk_create(jobs, ignore_conflicts=True)
 
 
 def unfinished(function: Callable[..., Any], campaign: Campaign) -> Any:

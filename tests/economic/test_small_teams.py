@@ -35,7 +35,8 @@ def second_opinions(first_voters, size=20):
     contents = blocks.read(campaign, scorer)
     reasons = np.full(size, Reason.SECOND_OPINION)
     wanted = [Page(0, part, 1, reasons) for part in ids.reshape(-1, size)]
-    hits.post(pages.make(campaign, scorer.rules, wanted, contents, contents.gold, ids[:0], 1))
+    made = pages.make(campaign, scorer.rules, wanted, contents, contents.gold, ids[:0], 1)
+    pages.post(campaign, 1, made)
     return world, dict(zip(ids.tolist(), voters, strict=True))
 
 

@@ -124,6 +124,9 @@ class LearnedPlanner:
         records["recent"] = _recent(objects)
         return Scores(labels, chance, records)
 
+    def could_ask(self, records: Array) -> Array:
+        return np.column_stack([records[name]["attribute"] for name in ("candidates", "audit")])
+
     def choose(
         self,
         records: Array,
