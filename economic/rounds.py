@@ -90,11 +90,16 @@ def _choose(
     if left is None or scorer.rules.shortfall == Policy.Shortfall.THIN or not len(records):
         plan.covered = None
         return on(None, left)
-    if plan.covered is None:
+    # A wave sized for a budget that has since been raised would buy pages that are mostly padding.
+    raised = plan.finished == Plan.Finished.BUDGET and spending.buys_a_wave(
+        left, campaign.page_size
+    )
+    if plan.covered is None or raised:
         whole = on(None, None)
         if whole.finished:
             return whole
-        plan.covered = spending.first_wave(len(records), whole.slots_to_go, left)
+        wave = spending.first_wave(len(records), whole.slots_to_go, left)
+        plan.covered = min((plan.covered or 0) + wave, len(records))
     chosen = on(plan.covered, left)
     if chosen.finished and chosen.finished != Plan.Finished.BUDGET:
         more = spending.next_wave(len(records), plan.covered, plan.slots, left, campaign.page_size)

@@ -52,6 +52,10 @@ def in_turn(campaign: Campaign, object_ids: Array) -> Array:
     return np.argsort(luck(object_ids, 1, campaign.random_seed + 1).ravel())
 
 
+def buys_a_wave(slots: int, page_size: int) -> bool:
+    return slots >= FEWEST_PAGES * page_size
+
+
 def first_wave(objects: int, slots_for_all: float, slots: int) -> int:
     """How many objects to start on, with `slots` to spend."""
     affordable = objects * slots / max(slots_for_all, 1)
@@ -60,6 +64,6 @@ def first_wave(objects: int, slots_for_all: float, slots: int) -> int:
 
 def next_wave(objects: int, covered: int, spent: int, slots: int, page_size: int) -> int:
     """How many objects to cover in all, now that `covered` have reached the target for `spent`."""
-    if slots < FEWEST_PAGES * page_size:
+    if not buys_a_wave(slots, page_size):
         return covered
     return min(objects, covered + int(LATER_WAVES * covered * slots / max(spent, 1)))

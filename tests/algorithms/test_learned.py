@@ -273,6 +273,28 @@ def test_the_audit_notices_positives_that_the_seed_never_showed(drifts):
         assert outcome.estimate.recall == pytest.approx(recall, abs=0.03)
 
 
+@pytest.mark.parametrize("answered", [False, True])
+def test_the_audit_does_not_take_an_earlier_vote_for_its_answer(answered):
+    planner, audit = fitted("noisy"), Audit()
+    blank = Objects.blank(*[np.zeros(1, int)] * 3, 24)
+
+    def records(noes):
+        objects = replace(blank, votes=Votes.of(0, 5, 901 + np.arange(noes), 0))
+        return planner.score(objects, Settings(retired=(*range(5), *range(6, 24)))).records
+
+    audit.expect(records(1)[0], planner.model)
+    audit.collect(records(1 + answered), np.zeros(1, bool))
+    assert (audit.answered, audit.pending) == (answered, [])
+
+
+def test_the_interval_allows_for_categories_that_the_seed_lacks():
+    table = world(1500, categories=12)
+    shares, category, family = (column[np.argsort(table[1])] for column in table)
+    outcome = simulate(Scenario.build(shares, category, family, 1000, "perfect"), Settings())
+    recall = outcome.figures(shares[1000:])["recall"]
+    assert outcome.estimate.interval[0] < recall < outcome.estimate.recall - 0.1
+
+
 def test_the_networks_gradients_match_finite_differences():
     rng = np.random.default_rng(0)
     weights = [rng.normal(size=weight.shape) for weight in network.initial([4, 5, 3], rng)]

@@ -4,8 +4,9 @@ from decimal import Decimal
 
 import pytest
 
+from cocoattr.crowd import sittings
 from cocoattr.jobs.settling import settle
-from cocoattr.marketplaces import budget
+from cocoattr.marketplaces import budget, recruiting
 from cocoattr.pipeline import lifecycle, outlook
 from economic import estimates
 from tests.economic.world import World
@@ -51,6 +52,18 @@ def test_fewer_objects_reach_the_target_under_the_learned_strategy():
     assert (asked == 0).sum() > 50
     assert found[truth].mean() > 0.72
     assert "left out" in estimates.report(world.campaign).sentence
+
+
+def test_a_raised_budget_is_not_spent_on_waves_sized_for_the_old_one():
+    world = World.start(
+        120, 600, campaign={"budget_hours": Decimal("0.01")}, page_size=50, questions=4
+    )
+    outlook.configure(world.campaign, shortfall="fewer")
+    assert not world.run().pages.exists()
+    lifecycle.configure(world.campaign, budget_hours=Decimal(4))
+    recruiting.resume(world.campaign)
+    world.team = [sittings.begin(m.worker, "again", confirmed=True) for m in world.team]
+    assert ((world.run().labels >= 0).sum(axis=1) == 4).sum() > 400
 
 
 def test_pages_that_the_budget_no_longer_covers_leave_the_pool():

@@ -31,7 +31,9 @@ DRIFT_SD = 0.5
 
 @dataclass
 class Audit:
-    """`pending`: [object id, attribute, P(true), P(yes | true), P(yes | false)] per question."""
+    """`pending` has per question: object id, attribute, P(true), P(yes | true), P(yes | false),
+    and then the object's recent votes when it was asked.
+    """
 
     pending: list[list[Any]] = field(default_factory=list)
     answered: int = 0
@@ -46,15 +48,16 @@ class Audit:
         share = SHARE if self.answered < PLENTY else SHARE / 10
         return min(int(rng.binomial(slots, share)), MOST_PENDING - len(self.pending))
 
-    def expect(self, object_id: int, candidate: Array, model: AnswerModel) -> None:
+    def expect(self, record: Array, model: AnswerModel) -> None:
+        candidate = record["audit"]
         belief = candidate["belief"][: len(model.share)].astype(float) + 1e-6
         says_yes = belief * model.next_yes[:, candidate["yes"], candidate["no"]]
         chances = [
             says_yes[side].sum() / belief[side].sum() for side in (model.truth, ~model.truth)
         ]
         true = belief[model.truth].sum() / belief.sum()
-        entry = [object_id, int(candidate["attribute"]), *map(float, (true, *chances))]
-        self.pending = [*self.pending, entry]
+        entry = [int(record["id"]), int(candidate["attribute"]), *map(float, (true, *chances))]
+        self.pending = [*self.pending, entry + record["recent"].tolist()]
 
     def collect(self, records: Array, busy: Array) -> None:
         """Read the answers that have come back. A question that was dropped is forgotten."""
@@ -62,15 +65,14 @@ class Audit:
         row_of = dict(zip(records["id"][rows].tolist(), rows.tolist(), strict=True))
         waiting = []
         for entry in self.pending:
-            object_id, attribute, true, if_true, if_false = entry
+            object_id, attribute, true, if_true, if_false, *before = entry
             if (row := row_of.get(object_id)) is None:
                 continue
             if busy[row]:
                 waiting.append(entry)
                 continue
-            answers = [
-                vote & 1 for vote in records["recent"][row].tolist() if vote >> 1 == attribute
-            ]
+            new = _since(before, records["recent"][row].tolist())
+            answers = [vote & 1 for vote in new if vote >> 1 == attribute]
             if answers:
                 self.answered += 1
                 true = sigmoid(logit(true) + DRIFTS)
@@ -93,3 +95,9 @@ class Audit:
             return 0.0, 0.0
         spread = np.average((DRIFTS - weight * mean) ** 2, weights=drifted) ** 0.5
         return float(weight * mean), float(weight * spread)
+
+
+def _since(before: list[int], recent: list[int]) -> list[int]:
+    """The votes that have pushed `before` along. Both are newest first."""
+    size = len(recent)
+    return recent[: next(new for new in range(size + 1) if recent[new:] == before[: size - new])]

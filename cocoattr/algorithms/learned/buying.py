@@ -289,7 +289,7 @@ class Buyer:
             swapped = row, drawn["voters"][row], np.inf, Reason.AUDIT
             for values, value in zip(columns.values(), swapped, strict=True):
                 values[weakest] = value
-            self.audit.expect(int(self.records["id"][row]), drawn[row], self.model)
+            self.audit.expect(self.records[row], self.model)
             room[drawn["attribute"][row]] -= 1
             quota -= 1
         return replace(questions, **columns)

@@ -138,7 +138,10 @@ class LearnedPlanner:
         busy = np.zeros(len(records), bool) if busy is None else busy
         weights = worth(self.frequency, settings.target_recall)
         buyer = Buyer(self.model, weights, self.uncertainty, records, settings, state, busy)
-        return buyer.next_round(slots_left)
+        chosen = buyer.next_round(slots_left)
+        return replace(
+            chosen, estimate=buyer.estimate.doubting(self.rates.strangers(records["category"]))
+        )
 
     def estimate(self, scores: Scores, settings: Settings, state: State) -> Estimate:
         drift, error = Audit(**state.get("audit", {})).drift()
@@ -150,7 +153,8 @@ class LearnedPlanner:
         together = recall.Totals(len(claimed), *(count.sum() for count in counts))
         recalls, intervals = recall.per_attribute(each, self.uncertainty, error)
         estimate = recall.overall(together, self.uncertainty, error, self.model.reference)
-        return replace(estimate, attribute_recall=recalls, attribute_interval=intervals)
+        estimate = replace(estimate, attribute_recall=recalls, attribute_interval=intervals)
+        return estimate.doubting(self.rates.strangers(scores.records["category"]))
 
     def arrays(self) -> dict[str, Array]:
         layers = enumerate(zip(*self.members, strict=True))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cocoattr.algorithms import planning
 from cocoattr.algorithms.votes import Array
 from cocoattr.algorithms.workers import rows_of
 
@@ -43,6 +44,9 @@ class Rates:
     def overall(self) -> Array:
         sums, counts = self.by_supercategory.sum(axis=1)
         return (sums + 0.25) / (counts + 1)
+
+    def strangers(self, category: Array) -> float:
+        return planning.strangers(category, self.categories, self.by_category[1, :-1].max(axis=1))
 
     def lookup(self, category: Array, supercategory: Array) -> tuple[Array, Array]:
         """Each object's rates (objects, attributes), and how many seed objects they rest on."""
