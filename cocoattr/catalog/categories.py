@@ -1,5 +1,6 @@
 """A campaign's categories, matched by name whatever its case, and their supercategories."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -22,9 +23,12 @@ def ensure_categories(
 ) -> dict[str, Category]:
     """Find or add each (name, supercategory, COCO record) in a held campaign, by folded name.
 
-    A supercategory that is already set stays, since the researcher may have chosen it.
+    A supercategory that is already set stays, since the researcher may have chosen it. A renamed
+    category also answers to the name that its COCO file has for it.
     """
     known = {fold(category.name): category for category in campaign.categories.all()}
+    for each in list(known.values()):
+        known.setdefault(fold(str(json.loads(each.coco).get("name", each.name))), each)
     spellings, new = _spellings(known.values()), []
     for name, written, record in wanted:
         supercategory = spellings.setdefault(fold(written), written)

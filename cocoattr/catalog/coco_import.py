@@ -20,6 +20,7 @@ from cocoattr.catalog.coco_files import CocoAnnotation, CocoFile, Id, id_text, r
 from cocoattr.catalog.models import BOX_FIELDS, Annotation, Campaign, Image, Object, Source
 from cocoattr.catalog.photo_files import Checked, folders_for
 
+ANY_CATEGORY = 0
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|val(id(ation)?)?|test)(-dev)?(\d{4})?(?![a-z])")
 
 
@@ -154,11 +155,16 @@ def _match(
         by_digest[image.digest].append(image)
     if not by_name:
         return {}, file.annotations
+    # A merge retires a category and moves its objects, so these match in any category.
+    retired = set(campaign.categories.filter(retired=True).values_list("id", flat=True))
     stored = defaultdict(set)
     rows = campaign.instances.values_list("image_id", "category_id", *BOX_FIELDS)
     for image_id, category_id, *box in rows.iterator(5000):
         stored[image_id].add(_identity(category_id, box))
-    identities = [_identity(category_ids[a.category_id], a.bbox or ()) for a in file.annotations]
+        if retired:
+            stored[image_id].add(_identity(ANY_CATEGORY, box))
+    sought = {key: ANY_CATEGORY if pk in retired else pk for key, pk in category_ids.items()}
+    identities = [_identity(sought[a.category_id], a.bbox or ()) for a in file.annotations]
     arriving = defaultdict(set)
     for annotation, identity in zip(file.annotations, identities, strict=True):
         arriving[annotation.image_id].add(identity)

@@ -210,7 +210,7 @@ def _categories(campaign: Campaign, verb: str, chosen: list[Category], change: C
         raise UserError(f"The campaign has a category {quoted(name)}. Merge into it instead.")
 
     def regroup() -> None:
-        # Emptied categories stay, retired, so importing their file again asks nothing twice.
+        # Emptied categories stay, retired, so importing their file again adds nothing twice.
         merged = rows.exclude(pk=first.pk)
         campaign.instances.filter(category__in=merged).update(category=first)
         merged.update(retired=True)

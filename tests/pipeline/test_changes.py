@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cocoattr.base.errors import UserError
+from cocoattr.catalog.coco_import import import_coco
 from cocoattr.crowd import counting, hits, sheets
 from cocoattr.jobs.settling import settle
 from cocoattr.pipeline import changes, lifecycle
@@ -106,6 +107,15 @@ def test_merging_categories_keeps_every_label_and_asks_nothing(study):
     assert study.campaign.instances.filter(category__name="pet").count() == 40
     assert np.array_equal(after.labels, before.labels)
     assert study.campaign.fits.count() == 2
+
+
+@pytest.mark.parametrize("names", [["cat"], ["cat", "dog"]], ids=["renamed", "merged"])
+def test_a_file_imported_again_adds_nothing_after_its_categories_changed(study, tmp_path, names):
+    action = "merge_categories" if names[1:] else "redefine_category"
+    changes.apply(study.campaign, Change(action, [study.kinds[n] for n in names], name="pet"))
+    [file] = tmp_path.glob(f"photos-{study.campaign.pk}/*.json")
+    assert import_coco(study.campaign, file)["skipped"] == {"already_imported": 60}
+    assert study.campaign.categories.count() == len(study.kinds)
 
 
 def test_more_objects_are_priced_like_those_so_far(study):
