@@ -19,6 +19,7 @@ from cocoattr.marketplaces import (
     groups,
     pay,
     paying,
+    recovery,
     recruiting,
     team,
 )
@@ -107,6 +108,8 @@ def run(campaign: Campaign) -> None:
     if not recruitment.url:
         team.keep_to_budget(recruitment)
         return
+    if recruitment.behind:
+        recovery.after_restore()
     turn = Round(adapters.paid(recruitment))
     turn.collect()
     turn.check_fees()

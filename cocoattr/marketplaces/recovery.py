@@ -1,7 +1,7 @@
 """Catching up with the marketplace after a restore, which forgets all that followed the backup."""
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from cocoattr.catalog.models import Campaign
@@ -13,12 +13,17 @@ from cocoattr.marketplaces.models import Batch, Payment, Recruitment
 NOTE = "Restored from a backup, so recruiting was stopped. Check the payments, then resume."
 
 
+def mark(recruitments: QuerySet) -> None:
+    """Call it in the restore's own transaction: if that is killed later, the tick does the rest."""
+    recruitments.filter(url__gt="").update(restored=None, behind=True)
+
+
 @transaction.atomic
 def after_restore() -> None:
-    """Stop every paid campaign, and have the next tick look for what it has forgotten."""
-    for campaign in Campaign.objects.filter(recruitment__url__gt=""):
+    """Stop every marked campaign, and have the next tick look for what it has forgotten."""
+    for campaign in Campaign.objects.filter(recruitment__restored=None, recruitment__behind=True):
         recruiting.stop(campaign, why=NOTE)
-        Recruitment.objects.filter(campaign=campaign).update(restored=timezone.now(), behind=True)
+        Recruitment.objects.filter(campaign=campaign).update(restored=timezone.now())
         campaign.payments.filter(checked=True).update(checked=False)
         queue.enqueue(adopt_batches, campaign)
 

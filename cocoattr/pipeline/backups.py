@@ -159,6 +159,7 @@ def _restore(archive: zipfile.ZipFile, manifest: Manifest, progress: Progress) -
         old, new = manifest.home, str(settings.COCOATTR_HOME)
         uploaded = then.get_model("catalog.Image").objects.filter(path__startswith=f"{old}/files")
         uploaded.update(path=Concat(Value(new), Substr("path", len(old) + 1)))
+        recovery.mark(then.get_model("marketplaces.Recruitment").objects.all())
         _extract_home(archive)
     emit_post_migrate_signal(0, False, connection.alias)
     return total

@@ -6,8 +6,11 @@ import pytest
 from django.db import transaction
 
 from cocoattr.base.errors import UserError
+from cocoattr.catalog.models import Campaign
 from cocoattr.jobs.settling import settle
 from cocoattr.marketplaces import earnings, ledger, recovery, recruiting, settling
+from cocoattr.marketplaces.models import Recruitment
+from cocoattr.pipeline import backups
 from cocoattr.simulation.sandbox.faults import Fault
 
 
@@ -16,6 +19,7 @@ def forgotten(market):
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
+    recovery.mark(Recruitment.objects.all())
     recovery.after_restore()
     with pytest.raises(UserError, match="still being read"):
         recruiting.resume(market.campaign)
@@ -72,3 +76,18 @@ def test_batches_posted_since_the_backup_are_found_closed_and_entered(launch, pa
     assert row.choices == ("pay", "refuse")
     recruiting.resume(market.campaign)
     market.visit("cleo")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_restore_killed_just_after_its_commit_still_stops_recruiting(
+    launch, tmp_path, monkeypatch
+):
+    market = launch("mturk")
+    backups.backup(tmp_path / "backup.zip")
+    Campaign.objects.all().delete()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(backups.home, "prepare", lambda: 1 / 0)
+        backups.restore(tmp_path / "backup.zip")
+    market.tick(2)
+    assert market.recruitment.phase == "stopped"
+    assert not market.on_offer
