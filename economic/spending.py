@@ -20,8 +20,9 @@ MARGIN = 0.95
 
 def pages_affordable(campaign: Campaign) -> int | None:
     """Pages that the rest of the budget pays for, those in the pool among them."""
-    seconds = budget.seconds_left(campaign)
-    return None if seconds is None else int(seconds / pace.seconds(campaign, KIND))
+    page = pace.seconds(campaign, KIND)
+    seconds = budget.seconds_left(campaign, page)
+    return None if seconds is None else int(seconds / page)
 
 
 def slots_left(campaign: Campaign) -> int | None:

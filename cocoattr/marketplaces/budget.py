@@ -20,7 +20,6 @@ from cocoattr.marketplaces.models import UNSETTLED, Batch, Payment, Recruitment,
 
 COST = Sum(F("cents") + F("fee_cents"), default=0)
 FROM_THE_RESERVE = (Payment.Purpose.TOP_UP, Payment.Purpose.COMPENSATION)
-team_hours, hours_worked = hours.budgeted, hours.worked
 
 
 @dataclass(frozen=True)
@@ -136,15 +135,21 @@ def position(campaign: Campaign) -> Position:
     return Position(campaign.currency, campaign.budget, *amounts, worked, campaign.budget_hours)
 
 
-def seconds_left(campaign: Campaign) -> float | None:
-    """Expected seconds of work that the rest of the budget buys. None without a budget."""
+def seconds_left(campaign: Campaign, page_seconds: float = 0) -> float | None:
+    """Expected seconds of work that the rest of the budget buys. None without a budget.
+
+    A marketplace sells whole places, so money that is short of the shortest one buys nothing.
+    """
     if campaign.marketplace == Campaign.Marketplace.TEAM:
         return hours.seconds_left(campaign)
     if campaign.budget is None:
         return None
-    now = room(Recruitment.of(campaign))
-    cents = now.available + _in_places(campaign)
-    return cents / 100 / pay.cost_per_second(campaign)
+    recruitment = Recruitment.of(campaign)
+    now, in_places = room(recruitment), _in_places(campaign)
+    minutes = pay.lengths(recruitment.sitting_minutes, page_seconds)[-1]
+    if not in_places and now.for_places < pay.new_batch(recruitment, minutes).place_cost:
+        return 0
+    return (now.available + in_places) / 100 / pay.cost_per_second(campaign)
 
 
 def allow(campaign: Campaign, amount: Decimal | None) -> None:

@@ -34,6 +34,17 @@ def for_a_quiz_try(campaign: Campaign) -> int:
     return for_time(campaign, pace.seconds(campaign, kinds.quiz().name))
 
 
+def lengths(usual: int, page_seconds: float) -> list[int]:
+    """Minutes that a sitting may last, longest first.
+
+    Shorter ones finish off a round without paying for minutes that have no work. Each holds a few
+    pages, since a sitting ends on a whole page and its pay would otherwise be far off the wage.
+    """
+    full = max(usual, math.ceil(page_seconds / 60))
+    shorter = {math.ceil(full / 2), math.ceil(full / 5)}
+    return sorted({full, *(m for m in shorter if m * 60 >= 2.5 * page_seconds)}, reverse=True)
+
+
 def new_batch(recruitment: Recruitment, minutes: int) -> Batch:
     """An unsaved batch with no places. Its fee is an upper bound until the marketplace quotes."""
     campaign = recruitment.campaign

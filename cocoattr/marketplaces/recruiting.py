@@ -199,17 +199,6 @@ def _review(recruitment: Recruitment) -> None:
         _shift(recruitment, Phase.REVIEW, note)
 
 
-def _lengths(usual: int, page_seconds: float) -> list[int]:
-    """Minutes that a sitting may last, longest first.
-
-    Shorter ones finish off a round without paying for minutes that have no work. Each holds a few
-    pages, since a sitting ends on a whole page and its pay would otherwise be far off the wage.
-    """
-    full = max(usual, math.ceil(page_seconds / 60))
-    shorter = {math.ceil(full / 2), math.ceil(full / 5)}
-    return sorted({full, *(m for m in shorter if m * 60 >= 2.5 * page_seconds)}, reverse=True)
-
-
 def _offer(
     recruitment: Recruitment,
     live: list[Batch],
@@ -218,7 +207,7 @@ def _offer(
     room: budget.Room,
 ) -> str:
     """Add places for `spare` seconds of work. Returns a note if money is what prevents it."""
-    lengths = _lengths(recruitment.sitting_minutes, work.longest_page)
+    lengths = pay.lengths(recruitment.sitting_minutes, work.longest_page)
     fitting = [minutes for minutes in lengths if minutes * 60 <= min(spare, work.each)]
     in_use = sum(map(_in_use, live))
     if spare < lengths[-1] * 60 and in_use:

@@ -15,9 +15,9 @@ from cocoattr.algorithms import seed_growth
 from cocoattr.algorithms.votes import UNASKED
 from cocoattr.base import bulk
 from cocoattr.catalog.models import Campaign
-from cocoattr.crowd import hits, sheets
+from cocoattr.crowd import hits, hours, sheets
 from cocoattr.jobs import queue
-from cocoattr.marketplaces import budget, pay
+from cocoattr.marketplaces import pay
 from cocoattr.pipeline.forecast_costs import Prices
 from economic import fits
 from economic.models import Plan, Policy
@@ -94,8 +94,8 @@ def _scaled(campaign: Campaign, step: float) -> tuple[float, int]:
 def budget_seconds(campaign: Campaign) -> float | None:
     """Seconds of work that the whole budget buys, spent or not. None without a budget."""
     if campaign.marketplace == Campaign.Marketplace.TEAM:
-        hours = budget.team_hours(campaign)
-        return hours and hours * 3600
+        budgeted = hours.budgeted(campaign)
+        return budgeted and budgeted * 3600
     return float(campaign.budget) / pay.cost_per_second(campaign) if campaign.budget else None
 
 

@@ -5,8 +5,9 @@ from decimal import Decimal
 import pytest
 
 from cocoattr.crowd import sittings
+from cocoattr.crowd.hours import worked
 from cocoattr.jobs.settling import settle
-from cocoattr.marketplaces import budget, recruiting
+from cocoattr.marketplaces import recruiting
 from cocoattr.pipeline import lifecycle, outlook
 from economic import estimates
 from tests.economic.world import World
@@ -22,7 +23,7 @@ def short_of_hours(shortfall, hours, **settings):
     world.run()
     assert world.campaign.stage == "done"
     assert outlook.outlook(world.campaign).finished == "budget"
-    assert 0.55 * hours < budget.hours_worked(world.campaign) < 1.03 * hours
+    assert 0.55 * hours < worked(world.campaign) < 1.03 * hours
     return world, (world.labels >= 0).sum(axis=1)
 
 

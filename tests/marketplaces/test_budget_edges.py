@@ -10,8 +10,10 @@ from django.utils import timezone
 from cocoattr.base.errors import UserError
 from cocoattr.crowd import handout
 from cocoattr.crowd.models import Sitting
+from cocoattr.jobs.settling import settle
 from cocoattr.marketplaces import budget, collecting, cycle, earnings, ledger, recruiting, settling
-from cocoattr.pipeline import lifecycle
+from cocoattr.marketplaces.models import Recruitment
+from cocoattr.pipeline import lifecycle, outlook
 from tests.cast import Person
 from tests.marketplaces.market import made_up
 
@@ -26,6 +28,28 @@ def spend_the_rest(market):
         if not (visitor := market.visitor(f"worker {len(visitors)}")):
             return visitors
         visitors.append(visitor.arrive().work(seconds=119).finish())
+
+
+def test_the_stage_ends_when_the_last_cents_buy_a_page_but_no_place(launch, paid):
+    settings = {"strategy": "distance", "questions": 6, "page_size": 5, "grid_objects": 10}
+    market = launch(paid, objects=80, seed_floor=1, seed_share=0.05, **settings)
+    while market.campaign.stage != "economic":
+        settle(market.campaign)
+        market.visit(f"seeder {market.campaign.workers.count()}")
+        settle(market.campaign)
+        market.campaign.refresh_from_db()
+    recruiting.stop(market.campaign)
+    market.tick(3)
+    # The shortest place holds several pages, and this buys about three.
+    Recruitment.objects.update(reserve_share=0, sitting_minutes=30)
+    lifecycle.configure(market.campaign, budget=Decimal(ledger.spent(market.campaign) + 100) / 100)
+    recruiting.resume(market.campaign)
+    for _ in range(3):
+        market.tick()
+        settle(market.campaign)
+    assert not market.on_offer
+    market.campaign.refresh_from_db()
+    assert outlook.outlook(market.campaign).finished == "budget"
 
 
 def test_a_study_is_not_extended_at_a_fee_that_has_risen(launch, sandbox):
