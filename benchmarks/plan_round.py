@@ -43,8 +43,9 @@ def one_round():
     from cocoattr.crowd import hits
     from cocoattr.crowd.slots import Why
     from cocoattr.jobs import tasks
-    from economic import pages, planning
+    from economic import blocks, pages, planning
     from economic.models import Plan
+    from economic.rules import Rules
 
     campaign = Campaign.objects.get()
     plan = Plan.of(campaign)
@@ -53,6 +54,8 @@ def one_round():
     objects = campaign.sheets.filter(seed=False).update(news=F("news") + 1)
     for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
         connection.cursor().execute(statement)
+    # The tick runs in a worker, which has loaded the planner already.
+    blocks.Scorer.of(campaign, Rules.of(campaign))
     unplanned = Plan.objects.filter(round=plan.round)
     started = time.perf_counter()
     planning.advance(campaign)

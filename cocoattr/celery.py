@@ -23,6 +23,8 @@ def configuration() -> dict[str, Any]:
         "imports": ["cocoattr.jobs.tasks"],
         "worker_concurrency": min(os.cpu_count() or 1, 8) + KEPT_FOR_QUICK_JOBS,
         "worker_prefetch_multiplier": 1,
+        # Celery would otherwise connect to the database anew for each task.
+        "CELERY_DB_REUSE_MAX": 10_000,
         "beat_scheduler": "celery.beat:Scheduler",
         "beat_schedule": {
             "tick": {

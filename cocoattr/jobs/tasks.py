@@ -3,7 +3,8 @@
 import gc
 from typing import Any
 
-from celery.signals import worker_init
+from celery.signals import task_prerun, worker_init
+from django.db import close_old_connections
 
 from cocoattr.base import home
 from cocoattr.celery import KEPT_FOR_QUICK_JOBS, app
@@ -36,6 +37,13 @@ def run_job(task: Any, job_id: int) -> None:
     # A chain of jobs should not wait for the tick between its links.
     if job and not job.recurring:
         send(long=True)
+
+
+@task_prerun.connect
+def check_connection(task: Any, **_: Any) -> None:
+    """As Django does before a request, so that a restart of the database fails no task."""
+    if not task.request.is_eager:
+        close_old_connections()
 
 
 @worker_init.connect
