@@ -7,31 +7,14 @@ notices the empty pool until the round's HITs are committed; labels are stored o
 """
 
 import argparse
+import gc
+import sys
 import time
 
 from benchmarks.rig import memory, sites
-from cocoattr.algorithms.workers import Tally
 from tests import services
 
-
-def refit():
-    """Inside the installation: fit with today's planner and score everything, off the clock."""
-    from cocoattr.catalog.models import Campaign
-    from economic import blocks, checks, fits
-    from economic.rules import Rules
-
-    campaign = Campaign.objects.get()
-    rules = Rules.of(campaign)
-    campaign.fits.all().delete()
-    campaign.plan.slots = 0
-    campaign.plan.save()
-    fits.make(campaign, rules, Tally.none())
-    # A real campaign refits in the background, a few times in all.
-    campaign.fits.update(slots=10**12)
-    checks.review(campaign, blocks.Scorer.of(campaign, rules).planner.track_record)
-    scorer = blocks.Scorer.of(campaign, rules)
-    for number in blocks.want_stale(campaign, scorer.key):
-        blocks.score(campaign, scorer, number)
+FASTER = 1.7
 
 
 def one_round():
@@ -49,13 +32,17 @@ def one_round():
 
     campaign = Campaign.objects.get()
     plan = Plan.of(campaign)
+    # A real campaign refits in the background, a few times in all.
+    campaign.fits.update(slots=10**12)
     campaign.jobs.all().delete()
     hits.withdraw(campaign)
     objects = campaign.sheets.filter(seed=False).update(news=F("news") + 1)
     for statement in ("VACUUM ANALYZE", "CHECKPOINT"):
         connection.cursor().execute(statement)
-    # The tick runs in a worker, which has loaded the planner already.
+    # The tick runs in a worker, which has done these two things already.
     blocks.Scorer.of(campaign, Rules.of(campaign))
+    gc.freeze()
+
     unplanned = Plan.objects.filter(round=plan.round)
     started = time.perf_counter()
     planning.advance(campaign)
@@ -68,35 +55,38 @@ def one_round():
     return {"objects": objects, "votes": votes, "seconds": seconds}
 
 
+def votes_per_second(cluster, size, count, rounds):
+    """The median round's, on a fresh copy of the campaign, with workers of one process each."""
+    redis = services.Redis()
+    try:
+        with sites.installation(size, cluster, REDIS_URL=redis.url) as site:
+            workers = [site.worker("--concurrency", 1, "--hostname", n) for n in range(count)]
+            # The first round loads the planner, and is left out.
+            _, *runs = [site.call("benchmarks.plan_round:one_round") for _ in range(rounds + 1)]
+            peak = max(memory.peak_mb(worker.pid) for worker in workers)
+    finally:
+        redis.stop()
+    runs.sort(key=lambda run: run["seconds"])
+    objects, votes, seconds = runs[len(runs) // 2].values()
+    print(
+        f"{count} worker(s): {objects:,} objects scored and {votes:,} votes planned in "
+        f"{seconds:.1f} s ({runs[0]['seconds']:.1f} to {runs[-1]['seconds']:.1f}), "
+        f"{votes / seconds:,.0f} votes/s; at most {peak:.0f} MB a process",
+        flush=True,
+    )
+    return votes / seconds
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--size", choices=sites.SCALES, default="full")
     parser.add_argument("--rounds", type=int, default=3, help="per setting; the median counts")
     options = parser.parse_args()
-    redis, rates, workers = services.Redis(), [], []
-    env = {"REDIS_URL": redis.url}
-    try:
-        with sites.Cluster() as cluster, sites.installation(options.size, cluster, **env) as site:
-            site.call("benchmarks.plan_round:refit", timeout=3600)
-            for count in (1, 2):
-                workers.append(site.worker("--concurrency", 1, "--hostname", f"planner{count}"))
-                # The first round loads the planner, and is left out.
-                calls = range(options.rounds + 1)
-                _, *runs = [site.call("benchmarks.plan_round:one_round") for _ in calls]
-                runs.sort(key=lambda run: run["seconds"])
-                run = runs[len(runs) // 2]
-                rates.append(run["votes"] / run["seconds"])
-                print(
-                    f"{count} worker(s): {run['objects']:,} objects scored and {run['votes']:,} "
-                    f"votes planned in {run['seconds']:.1f} s ({runs[0]['seconds']:.1f} to "
-                    f"{runs[-1]['seconds']:.1f}), {rates[-1]:,.0f} votes/s; at most "
-                    f"{max(memory.peak_mb(worker.pid) for worker in workers):.0f} MB a process",
-                    flush=True,
-                )
-    finally:
-        redis.stop()
-    print(f"Two workers against one: {rates[1] / rates[0]:.2f}x")
+    with sites.Cluster() as cluster:
+        one, two = (votes_per_second(cluster, options.size, n, options.rounds) for n in (1, 2))
+    print(f"Two workers against one: {two / one:.2f}× (target {FASTER}×)")
+    return 0 if two / one >= FASTER else "A target was missed."
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -7,7 +7,6 @@ process breaks that chain, the next `advance` takes it up again.
 from datetime import timedelta
 from functools import cache
 
-from django.db.models import Count, Sum
 from django.utils import timezone
 from threadpoolctl import ThreadpoolController
 
@@ -18,7 +17,7 @@ from cocoattr.crowd.models import Sitting
 from cocoattr.jobs import queue
 from economic import blocks, checks, estimates, fits, rounds, spending
 from economic.models import KIND, Plan
-from economic.rules import Rules, digest
+from economic.rules import Rules
 
 # The next round is planned when this share of the last is left, so that nobody waits for it.
 LOW_WATER = 0.1
@@ -58,7 +57,8 @@ def advance(campaign: Campaign) -> bool:
     if not low:
         Plan.objects.filter(pk=plan.pk).update(decided=timezone.now())
         return False
-    if plan.as_of != _situation(campaign, scorer):
+    askable, left = rounds.askable_ids(campaign), spending.slots_left(campaign)
+    if plan.as_of != rounds.situation(campaign, scorer, askable, left):
         queue.enqueue(plan_round, campaign)
         return False
     return bool(plan.finished)
@@ -89,18 +89,6 @@ def _runs_low(campaign: Campaign, plan: Plan) -> bool:
     ).exists()
 
 
-def _situation(campaign: Campaign, scorer: blocks.Scorer) -> str:
-    """Changes whenever the planner might decide differently."""
-    return digest(
-        scorer.key,
-        scorer.rules.for_pages,
-        campaign.blocks.aggregate(Sum("version")),
-        hits.askable(campaign).aggregate(Count("id"), Sum("id")),
-        hits.unfinished(campaign, KIND),
-        spending.slots_left(campaign),
-    )
-
-
 @queue.job(long=True)
 def fit(campaign: Campaign) -> None:
     if campaign.strategy == Campaign.Strategy.EXHAUSTIVE:
@@ -128,7 +116,7 @@ def score(campaign: Campaign, number: int) -> None:
 def plan_round(campaign: Campaign) -> None:
     plan, scorer = Plan.of(campaign), blocks.Scorer.of(campaign, Rules.of(campaign))
     buy = campaign.state == Campaign.State.RUNNING and _runs_low(campaign, plan)
-    if scorer and rounds.decide(campaign, scorer, plan, _situation(campaign, scorer), buy=buy):
+    if scorer and rounds.decide(campaign, scorer, plan, buy=buy):
         if estimates.due(plan, scorer.rules):
             queue.enqueue(estimate, campaign)
         if plan.finished:

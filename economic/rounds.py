@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Sum
 from django.utils import timezone
 
 from cocoattr.algorithms.planning import Round
@@ -12,8 +13,8 @@ from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits
 from cocoattr.crowd.slots import Why
 from economic import blocks, estimates, pages, spending
-from economic.models import Plan, Policy
-from economic.rules import Rules
+from economic.models import KIND, Plan, Policy
+from economic.rules import Rules, digest
 
 DECISION = [
     *("version", "round", "state", "aims", "as_of", "decided", "finished", "places", "slots"),
@@ -27,24 +28,41 @@ ENDINGS: dict[str, str] = {
 }
 
 
-def decide(campaign: Campaign, scorer: blocks.Scorer, plan: Plan, as_of: str, *, buy: bool) -> bool:
+def askable_ids(campaign: Campaign) -> Array:
+    return np.array(hits.askable(campaign).values_list("id", flat=True), np.int64)
+
+
+def situation(campaign: Campaign, scorer: blocks.Scorer, askable: Array, left: int | None) -> str:
+    """Changes whenever the planner might decide differently."""
+    return digest(
+        scorer.key,
+        scorer.rules.for_pages,
+        campaign.blocks.aggregate(Sum("version")),
+        (len(askable), int(askable.sum())),
+        hits.unfinished(campaign, KIND),
+        left,
+    )
+
+
+def decide(campaign: Campaign, scorer: blocks.Scorer, plan: Plan, *, buy: bool) -> bool:
     """Plan a round, or without `buy` only update the estimate. False if it came too late to count.
 
     The order of the reads matters: an object that is on no unfinished HIT, and then has no news,
     has all its votes in the record that is read after that.
     """
+    askable, left = askable_ids(campaign), spending.slots_left(campaign)
+    as_of = situation(campaign, scorer, askable, left)
     rules, pending = scorer.rules, pages.pending_slots(campaign)
     news = np.array(blocks.with_news(campaign).values_list("pk", flat=True), np.int64)
     if (contents := blocks.read(campaign, scorer)) is None:
         return False
     spare = pending["why"] == Why.GOLD
     busy = np.concatenate([pending["object"][~spare], news])
-    askable = np.array(hits.askable(campaign).values_list("id", flat=True), np.int64)
     keep = np.isin(contents.records["id"], askable)
     records = contents.records if keep.all() else contents.records.compress(keep)
     plan.objects_in_all = len(records)
 
-    plan.slots, left = spending.slots_posted(campaign), spending.slots_left(campaign)
+    plan.slots = spending.slots_posted(campaign)
     chosen = _choose(campaign, scorer, plan, records, busy, left)
     plan.limited = left is not None and chosen.slots_to_go >= 0.9 * left - campaign.page_size
     made: list[pages.Made] = []
