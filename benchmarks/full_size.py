@@ -1,12 +1,15 @@
 """Every page, endpoint, command and task, on the paper's size and on a tenth of it.
 
-    python -m benchmarks.full_size [--sqlite] [--only pages commands tasks] [--match REGEX]
+    python -m benchmarks.full_size [--sqlite] [--only pages writes commands tasks] [--match REGEX]
 
 Prints Markdown tables. docs/speed.md describes the method.
 """
 
 import argparse
+import json
 import re
+import signal
+import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -15,10 +18,12 @@ from contextlib import ExitStack
 import numpy as np
 
 from benchmarks.rig import load, memory, sites
+from benchmarks.rig.writes import WRITES
 
 SIZES = ("tenth", "full")
 MOST_RATIO, AIM, MOST_MB = 2, 1.2, 2048
 VISITS, MOST_SECONDS = 15, 4
+WRITE_SECONDS = 1
 # A file of all the labels or all the payments has to grow with the campaign.
 DOWNLOAD = "attachment"
 PAPER = ("--campaign", "paper")
@@ -56,6 +61,11 @@ def heading(*cells):
     row(*["---"] * len(cells))
 
 
+def serve(site):
+    """A connection has to last while the other size is being prepared."""
+    return sites.gunicorn(site, "--config", "python:cocoattr.gunicorn", "--keep-alive", 3600)
+
+
 class Visitor:
     """A researcher and a worker on one installation's server."""
 
@@ -65,7 +75,7 @@ class Visitor:
             site.run(name, *arguments, timeout=3600)
         cookie, self.addresses = site.call("benchmarks.rig.addresses:prepare")
         [self.work] = site.call("benchmarks.rig.inside:hire", 1)
-        self.server = sites.gunicorn(site, "--config", "python:cocoattr.gunicorn")
+        self.server = serve(site)
         self.browser = load.Browser(self.server.port, Cookie=f"sessionid={cookie}")
 
     def timed(self, method, address, *body):
@@ -120,6 +130,13 @@ def pages(both, match):
             for name, seconds in visitor.work_a_page().items():
                 times[name][size].append(seconds)
 
+    met = compare(times, first, downloads, visitors[1].server)
+    print(f"Not readable with GET: {', '.join(skipped)}")
+    return met
+
+
+def compare(times, first, downloads, server):
+    """Print each request's times at both sizes, and say whether the targets are met."""
     medians = {name: np.median(taken, axis=1) * 1000 for name, taken in times.items()}
     ratios = {name: full / tenth for name, (tenth, full) in medians.items()}
     heading("Address", "Tenth, ms", "Full, ms", "Ratio", "First visit at full size, ms")
@@ -133,13 +150,61 @@ def pages(both, match):
             f"{first[name] * 1000:.0f}" if name in first else "",
         )
     judged = np.array([ratio for name, ratio in ratios.items() if name not in downloads])
-    peak = memory.peak_mb(visitors[1].server.pid)
+    peak = memory.peak_mb(server.pid)
     print(
         f"\n{len(judged)} addresses: {(judged <= AIM).sum()} within {AIM}×, "
-        f"{(judged > MOST_RATIO).sum()} over {MOST_RATIO}×. Largest web process: {peak:.0f} MB.\n"
-        f"Not readable with GET: {', '.join(skipped)}"
+        f"{(judged > MOST_RATIO).sum()} over {MOST_RATIO}×. Largest web process: {peak:.0f} MB."
     )
-    return judged.max() <= MOST_RATIO and peak <= MOST_MB
+    return (judged <= MOST_RATIO).all() and peak <= MOST_MB
+
+
+class Writer:
+    """One installation's server, and the process beside it that sends and undoes the writes."""
+
+    def __init__(self, site):
+        self.server = serve(site)
+        code = f"from benchmarks.rig.scene import serve; serve({self.server.port})"
+        self.scene = subprocess.Popen(
+            [sys.executable, "-m", "cocoattr", "shell", "--no-imports", "-c", code],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=site.env,
+            cwd=site.folder,
+            start_new_session=True,
+        )
+        site.processes.append(self.scene)
+
+    def answer(self):
+        return json.loads(self.scene.stdout.readline())
+
+    def timed(self, name):
+        print(name, file=self.scene.stdin, flush=True)
+        seconds = self.answer()
+        assert isinstance(seconds, float), seconds
+        return seconds
+
+
+def writes(both, match):
+    """As `pages`, but each request meets the campaign as it was before the last one."""
+    writers = [Writer(site) for site in both]
+    untimed, _ = (writer.answer() for writer in writers)
+    times, first, failed = {}, {}, []
+    for name in filter(re.compile(match).search, WRITES):
+        try:
+            first[name] = [writer.timed(name) for writer in writers][1]
+            taken, until = [], time.monotonic() + WRITE_SECONDS
+            while len(taken) < 3 or (len(taken) < VISITS and time.monotonic() < until):
+                taken.append([writer.timed(name) for writer in writers])
+            times[name] = np.transpose(taken)
+            sites.say(f"{name}: {np.median(taken, axis=0).round(3)} s")
+        except AssertionError as error:
+            failed.append(f"{name} ({error})")
+            sites.say(failed[-1])
+    met = compare(times, first, (), writers[1].server)
+    print(f"Failed: {', '.join(failed) or 'none'}.")
+    print(f"Routes that may change something and are not timed: {', '.join(untimed) or 'none'}.")
+    return met and not failed and not untimed
 
 
 def table(title, names, measure, both):
@@ -181,12 +246,14 @@ def tasks(both, match):
 
 
 def main():
-    parts = {part.__name__: part for part in (pages, commands, tasks)}
+    parts = {part.__name__: part for part in (pages, writes, commands, tasks)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sqlite", action="store_true", help="instead of PostgreSQL")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--match", default="", metavar="REGEX", help="only names with a match")
     options, met = parser.parse_args(), True
+    # The servers have sessions of their own, so they stop only if this process unwinds.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for name in options.only:
         with ExitStack() as stack:
             cluster = None if options.sqlite else stack.enter_context(sites.Cluster())

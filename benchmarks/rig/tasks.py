@@ -1,14 +1,18 @@
 """Background jobs, duties and heavy actions, each run once inside an installation."""
 
 import time
+from pathlib import Path
 
 import numpy as np
+from django.contrib.auth.models import User
 from django.core.files import File
 
+from cocoattr.catalog import coco_import
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import workers
 from cocoattr.jobs import queue, running
-from cocoattr.pipeline import changes, exports, transfers
+from cocoattr.marketplaces import earnings
+from cocoattr.pipeline import changes, exports, lifecycle, removal, stages, transfers
 from economic import planning
 
 FEATURES = 768
@@ -50,6 +54,19 @@ def _plan(campaign):
     planning.plan_round(campaign)
 
 
+def _top_up(campaign):
+    """At this wage every worker is short."""
+    lifecycle.configure(campaign, hourly_wage=20)
+    earnings.start_top_up(campaign, User.objects.create(username="payer"))
+    _queued(campaign, earnings.run_top_up)
+
+
+def _import_and_purge(_):
+    draft = lifecycle.create("draft")
+    coco_import.import_coco(draft, Path("home/instances.json"))
+    removal.purge(draft)
+
+
 def _change(action, among, count, **more):
     def apply(campaign):
         ids = list(getattr(campaign, among).order_by("id").values_list("id", flat=True)[:count])
@@ -68,6 +85,9 @@ SPECIAL = {
     "economic.planning.fit": planning.fit,
     "economic.planning.score": _score_all,
     "economic.planning.plan_round": _plan,
+    "cocoattr.pipeline.stages.withdraw_pages": stages.withdraw_pages,
+    "cocoattr.marketplaces.earnings.run_top_up": _top_up,
+    "cocoattr.pipeline.removal.purge": _import_and_purge,
     "cocoattr.crowd.workers.recount": _discard,
     "export votes": lambda campaign: exports.export(campaign, "votes", "votes.csv"),
     "tick": lambda campaign: (running.add_duties(), running.take_due(False, 16)),
