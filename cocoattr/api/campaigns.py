@@ -66,7 +66,7 @@ class Campaigns(mixins.ListModelMixin, mixins.CreateModelMixin, GenericViewSet):
     filterset_fields = ["name", "state", "stage", "marketplace", "simulated"]
 
     def get_queryset(self) -> Any:
-        return Campaign.objects.visible_to(self.request.user)
+        return access.campaigns_of(self.request.user)
 
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         """Make a campaign that you own."""

@@ -9,7 +9,15 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from cocoattr.api.base import CampaignViewSet, id_field, shape, shown, takes
+from cocoattr.api.base import (
+    CampaignViewSet,
+    JobSerializer,
+    accepted,
+    id_field,
+    shape,
+    shown,
+    takes,
+)
 from cocoattr.api.paging import NewestFirst
 from cocoattr.marketplaces import budget, earnings, pay, settling
 from cocoattr.marketplaces.models import Batch, LedgerEntry, Payment, Visit
@@ -76,10 +84,6 @@ class WagesSerializer(serializers.Serializer):
     top_up_cost = money_field()
 
 
-class TopUpSerializer(serializers.Serializer):
-    amount = money_field()
-
-
 class PayrollPeriodSerializer(serializers.Serializer):
     since = serializers.DateField(required=False)
     until = serializers.DateField(required=False)
@@ -122,11 +126,11 @@ class Money(CampaignViewSet):
         """What workers earned per hour, and what a top-up to the target wage would cost."""
         return Response(WagesSerializer(snapshots.ACTIVITY.read(self.campaign)).data)
 
-    @takes(None, TopUpSerializer)
+    @takes(None, JobSerializer, 202)
     @action(["post"], detail=False, url_path="top-up")
     def top_up(self, request: Request, **_: Any) -> Response:
-        """Send the bonuses that bring everyone to the target wage. Asking twice pays once."""
-        return Response({"amount": str(earnings.top_up(self.campaign, request.user))})
+        """Bring everyone to the target wage, once. The job's result has the bonuses' `amount`."""
+        return accepted(earnings.start_top_up(self.campaign, request.user))
 
     @takes(None, UnpaidSerializer(many=True))
     @action(detail=False)

@@ -13,9 +13,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from rest_framework.authtoken.models import Token
 
-from cocoattr.catalog.models import Campaign
 from cocoattr.dashboard.pages import Request, go, page, researcher_view
-from cocoattr.pipeline import accounts
+from cocoattr.pipeline import access, accounts
 
 CAME_BY_LINK = "came_by_link"
 
@@ -31,7 +30,7 @@ def sign_in(request: HttpRequest, user_id: int, token: str) -> HttpResponseBase:
         request.session[CAME_BY_LINK] = True
     elif request.user.pk != user_id:
         return page(request, "sign_in.html", "This link no longer works", status=403)
-    theirs = Campaign.objects.visible_to(request.user)[:2]
+    theirs = access.campaigns_of(request.user)[:2]
     return go(theirs[0], "overview") if len(theirs) == 1 else redirect("dashboard:home")
 
 

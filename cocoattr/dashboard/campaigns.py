@@ -70,7 +70,7 @@ def home(request: Request) -> HttpResponseBase:
     if form.is_valid():
         with errors_on(form):
             return go(lifecycle.create(owner=request.user, **form.cleaned_data), "overview")
-    rows = paging.newest_first(request, Campaign.objects.visible_to(request.user))
+    rows = paging.newest_first(request, access.campaigns_of(request.user))
     return page(
         request,
         "home.html",

@@ -22,7 +22,7 @@ from cocoattr.dashboard.pages import (
     show_link,
 )
 from cocoattr.marketplaces.models import Recruitment
-from cocoattr.pipeline import accounts, lifecycle, outlook, terms
+from cocoattr.pipeline import access, accounts, lifecycle, outlook, terms
 from economic.models import Policy
 
 # A setting that is in none of these appears under "Pages and other settings".
@@ -122,7 +122,7 @@ def member(request: Request, campaign: Campaign, member_id: int) -> HttpResponse
         _hand_over(request, found, accounts.fresh_link(found, request.user))
     else:
         accounts.set_role(found, None if role == "remove" else role, request.user)
-    still_in = Campaign.objects.visible_to(request.user).filter(pk=campaign.pk).exists()
+    still_in = access.campaigns_of(request.user).filter(pk=campaign.pk).exists()
     return go(campaign, "members") if still_in else redirect("dashboard:home")
 
 

@@ -15,6 +15,7 @@ from cocoattr.base.tables import format_row
 from cocoattr.catalog.models import Campaign
 from cocoattr.dashboard import paging
 from cocoattr.dashboard.pages import Request, campaign_view, chosen, cleaned, go, page
+from cocoattr.jobs import queue
 from cocoattr.marketplaces import budget, earnings, ledger, pay, settling
 from cocoattr.marketplaces.models import Recruitment, Visit
 from cocoattr.pipeline import snapshots
@@ -49,6 +50,7 @@ def money(request: Request, campaign: Campaign) -> HttpResponseBase:
         recruitment=Recruitment.of(campaign),
         activity=snapshots.ACTIVITY.read(campaign),
         prices=pay.prices(campaign),
+        jobs=campaign.jobs.filter(name=queue.name_of(earnings.run_top_up))[:1],
         rows=paging.newest_first(request, campaign.ledger.select_related("worker")),
     )
 
@@ -56,8 +58,7 @@ def money(request: Request, campaign: Campaign) -> HttpResponseBase:
 @campaign_view
 @require_POST
 def top_up(request: Request, campaign: Campaign) -> HttpResponseBase:
-    amount = earnings.top_up(campaign, request.user)
-    messages.success(request, f"Bonuses of {amount} {campaign.currency} are on their way.")
+    earnings.start_top_up(campaign, request.user)
     return go(campaign, "money")
 
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 from statistics import median
 from typing import Any
 
+from django.contrib.auth import get_user_model
 from django.db import transaction
 from django.db.models import Count, Sum
 
@@ -15,6 +16,7 @@ from cocoattr.base.errors import UserError
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd.models import Assignment, Sitting, Worker
 from cocoattr.jobs import queue
+from cocoattr.jobs.models import Job
 from cocoattr.marketplaces import adapters, budget, money, owing, pay
 from cocoattr.marketplaces.models import UNSETTLED, Payment, Recruitment, Visit
 
@@ -97,6 +99,20 @@ def report(campaign: Campaign) -> Report:
         top_up_cost=money.amount(sum(cents + adapter.most_fee(cents) for cents in shortfalls)),
         rows=rows,
     )
+
+
+def start_top_up(campaign: Campaign, user: Any) -> Job:
+    """`top_up` in the background, since it reads every visit and pays every worker."""
+    asked = {"user": user.pk, "wage": str(campaign.hourly_wage)}
+    return queue.enqueue(run_top_up, campaign, title="Top pay up", **asked)
+
+
+@queue.job(long=False)
+def run_top_up(campaign: Campaign, user: int, wage: str) -> dict[str, str]:
+    if campaign.hourly_wage != Decimal(wage):
+        raise UserError("The target wage changed after this top-up was asked for. Ask again.")
+    amount = top_up(campaign, get_user_model().objects.filter(pk=user).first())
+    return {"amount": str(amount), "currency": campaign.currency}
 
 
 def top_up(campaign: Campaign, user: Any = None) -> Decimal:

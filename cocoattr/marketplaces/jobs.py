@@ -2,7 +2,7 @@
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.jobs import queue
-from cocoattr.marketplaces import cycle
+from cocoattr.marketplaces import cycle, earnings  # noqa: F401 (its job)
 
 
 @queue.duty(every=5)

@@ -6,13 +6,17 @@ from django.core.exceptions import PermissionDenied
 from django.shortcuts import get_object_or_404
 
 from cocoattr.catalog.models import Campaign
+from cocoattr.pipeline import removal
+
+
+def campaigns_of(user: Any) -> Any:
+    return Campaign.objects.visible_to(user).exclude(pk__in=removal.under_way())
 
 
 def open_campaign(user: Any, campaign_id: int, *, as_owner: bool) -> tuple[Campaign, bool]:
     """The campaign, and whether the user owns it. To an outsider it does not exist."""
-    campaigns = Campaign.objects.filter(pk=campaign_id)
-    campaign = get_object_or_404(campaigns.visible_to(user))
-    is_owner = campaigns.owned_by(user).exists()
+    campaign = get_object_or_404(campaigns_of(user), pk=campaign_id)
+    is_owner = Campaign.objects.owned_by(user).filter(pk=campaign_id).exists()
     if as_owner and not is_owner:
         raise PermissionDenied("Only an owner of the campaign can do this.")
     return campaign, is_owner

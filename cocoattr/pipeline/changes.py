@@ -15,11 +15,10 @@ from cocoattr.base.errors import UserError
 from cocoattr.base.tables import fold, quoted, tidy
 from cocoattr.catalog import categories, imports, vocabulary
 from cocoattr.catalog.models import Attribute, Campaign, Category, Image
-from cocoattr.crowd import hits
 from cocoattr.jobs import queue
-from cocoattr.pipeline import outlook, seeding
+from cocoattr.pipeline import outlook, seeding, stages
 from cocoattr.pipeline.forecast_costs import Prices, Work
-from economic.models import KIND, Policy
+from economic.models import Policy
 from exhaustive import planning as exhaustive
 
 ACTIONS = {
@@ -78,7 +77,7 @@ def apply(campaign: Campaign, change: Change, user: Any = None) -> Quote:
     effect = _effect(campaign, change)
     effect.perform()
     exhaustive.replan(campaign)
-    hits.withdraw(campaign, KIND)
+    stages.replan_pages(campaign)
     campaign.log(effect.summary, user)
     queue.wake(campaign)
     return _quote(campaign, effect.summary, effect.work)

@@ -166,15 +166,31 @@ def compare(
     return Forecast(basis, prices.currency, *sizes, rows, advice, note)
 
 
-def scale_of(campaign: Campaign) -> Scale:
-    census = seeding.Census.of(campaign)
+@dataclass(frozen=True)
+class Counts:
+    """What a forecast takes from reading every object. No setting changes it."""
+
+    sizes: list[tuple[int, int]]
+    seeded: int
+    imported: int
+
+    @classmethod
+    def of(cls, campaign: Campaign) -> "Counts":
+        census = seeding.Census.of(campaign)
+        return cls(census.sizes, census.seeded, _imported_seed(campaign))
+
+
+def scale_of(campaign: Campaign, counts: Counts | None = None) -> Scale:
+    counts = counts or Counts.of(campaign)
+    words = campaign.attributes.filter(retired=False).count()
+    census = seeding.Census(campaign, counts.sizes, counts.seeded, words)
     seed = seeding.expected(census, Policy.of(campaign), Plan.of(campaign))
     if campaign.strategy == EXHAUSTIVE:
         # The other strategies are priced with the seed that they would have.
         other = Campaign.objects.get(pk=campaign.pk)
         other.strategy = DISTANCE
         seed = replace(census, campaign=other).seed_at(1)
-    free = min(_imported_seed(campaign), seed)
+    free = min(counts.imported, seed)
     aims = campaign.target_recall, campaign.questions
     return Scale(census.objects, census.attributes, seed, *aims, free)
 
@@ -186,10 +202,12 @@ def _imported_seed(campaign: Campaign) -> int:
     return hits.askable(campaign).filter(unasked).exclude(blank).count()
 
 
-def latest(campaign: Campaign, prices: Prices | None = None) -> Forecast:
+def latest(
+    campaign: Campaign, prices: Prices | None = None, counts: Counts | None = None
+) -> Forecast:
     """The stored simulation at today's prices and target, or arithmetic if there is none."""
     prices = prices or Prices.of(campaign)
-    return compare(scale_of(campaign), prices, stored_trials(campaign), campaign.strategy)
+    return compare(scale_of(campaign, counts), prices, stored_trials(campaign), campaign.strategy)
 
 
 def stored_trials(campaign: Campaign) -> Trials | None:

@@ -15,7 +15,7 @@ from cocoattr.crowd.models import Worker
 from cocoattr.jobs import queue
 from cocoattr.marketplaces import budget, launching, recruiting, team
 from cocoattr.marketplaces.models import Recruitment
-from cocoattr.pipeline import accounts, edits
+from cocoattr.pipeline import accounts, edits, stages
 from exhaustive import planning as exhaustive
 
 State, Stage = Campaign.State, Campaign.Stage
@@ -54,7 +54,7 @@ def configure(campaign: Campaign, user: Any = None, **settings: Any) -> None:
     if changed.keys() & SHAPE_GRIDS:
         exhaustive.replan(campaign)
     if changed.keys() & SHAPE_PAGES:
-        hits.withdraw(campaign, "economic")
+        stages.replan_pages(campaign)
     if "votes_needed" in changed and campaign.sheets.exists():
         queue.enqueue(relabel, campaign, key=uuid.uuid4().hex, title="Conclude the labels again")
     if "quiz_attempts" in changed:

@@ -18,7 +18,7 @@ from cocoattr.pipeline.models import Snapshot
 Figures = TypeVar("Figures")
 
 # Raise it when a stored dataclass changes. Older snapshots are then taken again.
-VERSION = 1
+VERSION = 2
 # A part rests so many times as long as it took, which keeps it to a few percent of one core.
 REST = 25
 LEAST_REST = 2
@@ -39,12 +39,6 @@ class Part(Generic[Figures]):
             queue.enqueue(take_once, campaign)
         return self._decode(stored.figures if stored else b"{}")
 
-    def read_current(self, campaign: Campaign) -> Figures:
-        """Figures that follow the last decision: money is agreed to on the strength of these."""
-        if not self._stored(campaign).filter(decisions=_decisions(campaign)).exists():
-            self.refresh(campaign, at_once=True)
-        return self.read(campaign)
-
     def of_many(self, campaigns: Sequence[Campaign]) -> list[Figures]:
         rows = Snapshot.objects.filter(campaign__in=campaigns, part=self.name, version=VERSION)
         stored = dict(rows.values_list("campaign", "figures"))
@@ -60,8 +54,7 @@ class Part(Generic[Figures]):
         fields = ["rest_until"]
         if at_once or not stored.filter(**marks).exists():
             # Read after the marks, so that settings are never older than they say.
-            figures = self.take(Campaign.objects.get(pk=campaign.pk))
-            row.figures = msgspec.json.encode(figures, enc_hook=lambda number: number.item())
+            row.figures = _encode(self.take(Campaign.objects.get(pk=campaign.pk)))
             fields += ["version", "figures", *marks]
         rest = max(LEAST_REST, REST * (time.monotonic() - started))
         row.rest_until = timezone.now() + timedelta(seconds=rest)
@@ -76,13 +69,30 @@ class Part(Generic[Figures]):
         return msgspec.json.decode(figures, type=self.kind)
 
 
+class ProspectsPart(Part[prospects.Prospects]):
+    def read_current(self, campaign: Campaign) -> prospects.Prospects:
+        """Figures that follow the last decision: money is agreed to on the strength of these."""
+        stored, decisions = self._stored(campaign).first(), _decisions(campaign)
+        if stored is None:
+            self.refresh(campaign, at_once=True)
+        elif stored.decisions != decisions:
+            now = prospects.take(Campaign.objects.get(pk=campaign.pk), self._decode(stored.figures))
+            # With no `as_of`, the duty counts the objects again once it has rested.
+            self._stored(campaign).update(figures=_encode(now), decisions=decisions, as_of="")
+        return self.read(campaign)
+
+
+def _encode(figures: object) -> bytes:
+    return msgspec.json.encode(figures, enc_hook=lambda number: number.item())
+
+
 def _decisions(campaign: Campaign) -> str:
     jobs = campaign.jobs.filter(recurring=False).aggregate(last=Max("finished"))
     return repr((campaign.events.values_list("id").first(), jobs["last"]))
 
 
 ACTIVITY = Part("activity", activity.Activity, activity.take, activity.as_of)
-PROSPECTS = Part("prospects", prospects.Prospects, prospects.take, activity.as_of)
+PROSPECTS = ProspectsPart("prospects", prospects.Prospects, prospects.take, activity.as_of)
 LABELS = Part("labels", label_figures.LabelFigures, label_figures.take, label_figures.as_of)
 
 

@@ -1,7 +1,10 @@
 """The hand-over between stages."""
 
+import uuid
+
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits
+from cocoattr.jobs import queue
 from cocoattr.pipeline import seeding
 from discovery import planning as discovery
 from economic import planning as economic
@@ -29,6 +32,17 @@ def catch_up(campaign: Campaign) -> None:
     planned = campaign.strategy != Campaign.Strategy.EXHAUSTIVE
     if planned and campaign.stage in (Stage.ECONOMIC, Stage.DONE):
         economic.relabel(campaign)
+
+
+def replan_pages(campaign: Campaign) -> None:
+    """Have the next tick withdraw the economic pages that wait: a round has many thousands."""
+    queue.enqueue(withdraw_pages, campaign, key=uuid.uuid4().hex)
+
+
+@queue.job(long=False)
+def withdraw_pages(campaign: Campaign) -> None:
+    hits.withdraw(campaign, KIND)
+    queue.wake(campaign)
 
 
 def _stage(campaign: Campaign) -> str:

@@ -188,7 +188,20 @@ def test_only_a_draft_can_be_deleted(draft, make_campaign):
     lifecycle.start(started)
     for each in (campaign, started):
         client.post(at(each, "delete"))
-    assert list(Campaign.objects.all()) == [started]
+    assert client.get(at(campaign, "overview")).status_code == 404
+    assert [row.pk for row in client.get("/admin/").context["rows"].items] == [started.pk]
+    namesake = lifecycle.create(campaign.name)
+    settle(campaign)
+    assert set(Campaign.objects.all()) == {started, namesake}
+
+
+def test_a_draft_that_is_launched_while_it_is_being_deleted_is_kept(draft):
+    campaign, client = draft
+    client.post(at(campaign, "delete"))
+    lifecycle.start(campaign)
+    settle(campaign)
+    assert client.get(at(campaign, "overview")).status_code == 200
+    assert campaign.instances.exists()
 
 
 def test_a_paid_campaign_from_launch_through_its_pilot_to_a_top_up(make_campaign, client):
@@ -210,6 +223,14 @@ def test_a_paid_campaign_from_launch_through_its_pilot_to_a_top_up(make_campaign
         snapshots.refresh(campaign)
         assert "less than your target wage" in owner.get(at(campaign, "money")).text
         owner.post(at(campaign, "top_up"))
+        lifecycle.configure(campaign, hourly_wage=13)
+        settle(campaign)
+        assert "wage changed after" in owner.get(at(campaign, "money")).text
+        assert not campaign.payments.filter(purpose="top_up").exists()
+        owner.post(at(campaign, "top_up"))
+        settle(campaign)
+        amount = campaign.payments.get(purpose="top_up").cents / 100
+        assert f"bonuses: {amount:.2f} " in owner.get(at(campaign, "money")).text.lower()
         owner.post(at(campaign, "control"), {"do": "resume_recruiting"})
         market.tick(2)
         assert market.on_offer and campaign.ledger.filter(purpose="top_up").exists()

@@ -6,18 +6,23 @@ import numpy as np
 import pytest
 
 from cocoattr.algorithms.votes import Votes
+from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import gold, label_import, sheets, workers
 from cocoattr.jobs.models import Pulse
 from cocoattr.jobs.settling import settle
 from cocoattr.pipeline import (
     attribute_figures,
+    changes,
     disputes,
+    forecast,
     label_browser,
     lifecycle,
     overview,
+    prospects,
     snapshots,
     worker_figures,
 )
+from economic.models import Plan
 from tests.dashboard.world import at
 
 
@@ -151,3 +156,23 @@ def test_an_imported_seed_is_free_in_every_forecast_and_so_no_saving(make_campai
     before = overview.of(campaign).costs
     lifecycle.start(campaign)
     assert overview.of(campaign).costs == before != []
+
+
+def test_a_running_campaign_s_forecast_follows_decisions_without_counting_again(
+    make_campaign, monkeypatch
+):
+    campaign = make_campaign(objects=300, attributes=30)
+    lifecycle.start(campaign)
+    Campaign.objects.update(stage="economic")
+    Plan.objects.update_or_create(campaign=campaign, defaults={"slots": 900, "objects_in_all": 200})
+    campaign.refresh_from_db()
+    before = snapshots.PROSPECTS.read_current(campaign)
+    with monkeypatch.context() as patch:
+        patch.delattr(forecast.Counts, "of")
+        lifecycle.configure(campaign, hourly_wage=24)
+        quick = snapshots.PROSPECTS.read_current(campaign)
+    assert quick == prospects.take(campaign) != before
+    retire = changes.Change("retire_category", [campaign.categories.first().pk])
+    changes.apply(campaign, retire)
+    assert snapshots.PROSPECTS.read_current(campaign).counts == forecast.Counts.of(campaign)
+    assert forecast.Counts.of(campaign) != before.counts

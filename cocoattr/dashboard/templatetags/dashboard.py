@@ -87,6 +87,8 @@ def outcome(result: dict[str, Any]) -> str:
         title = name.replace("_", " ")
         if name == "bytes":
             parts.append(filesizeformat(value))
+        elif name == "amount":
+            parts.append(f"bonuses: {value} {result['currency']}")
         elif type(value) is int and (value or not parts):
             parts.append(f"{title}: {value:,}")
         elif name in ("skipped", "photos", "left_out") and isinstance(value, dict) and value:
