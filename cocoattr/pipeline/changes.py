@@ -14,7 +14,7 @@ from django.db import transaction
 from cocoattr.base.errors import UserError
 from cocoattr.base.tables import fold, quoted, tidy
 from cocoattr.catalog import categories, imports, vocabulary
-from cocoattr.catalog.models import Attribute, Campaign, Category, Image
+from cocoattr.catalog.models import Attribute, Campaign, Category, Object
 from cocoattr.jobs import queue
 from cocoattr.pipeline import outlook, seeding, stages
 from cocoattr.pipeline.forecast_costs import Prices, Work
@@ -196,7 +196,7 @@ def _categories(campaign: Campaign, verb: str, chosen: list[Category], change: C
         return _Effect(summary, Work(), lambda: rows.update(retired=True))
     if verb == "restore":
         summary = f"Restore {_names(chosen)} with their labels, for at most this price."
-        objects = campaign.instances.filter(category__in=rows, image__status=Image.Status.OK)
+        objects = Object.objects.filter(category__in=chosen).exclude(image=None)
         work = _for_objects(campaign, objects.count())
         return _Effect(summary, work, lambda: rows.update(retired=False))
 

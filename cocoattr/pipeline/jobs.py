@@ -4,7 +4,7 @@ import time
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.jobs import queue
-from cocoattr.pipeline import changes, forecast, removal, snapshots, stages, transfers  # noqa: F401 (their jobs)
+from cocoattr.pipeline import forecast, removal, snapshots, stages, transfers  # noqa: F401 (their jobs)
 
 
 @queue.duty(every=1, long=True)
