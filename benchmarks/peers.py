@@ -17,6 +17,7 @@ from benchmarks.rig.peer_servers import WORKERS, LabelStudio, Turkle
 from tests import services
 
 MOST_CYCLES = 8000
+THREADS = (1, 4)
 FASTER, QUICKER_P95, FASTER_EXPORT = 5, 5, 5
 WRITTEN = "SELECT sum(version) FROM economic_block"
 
@@ -40,10 +41,10 @@ def planning(site, cluster):
         over.set()
 
 
-def our_cycles(cluster, seconds, size, redis=None):
+def our_cycles(cluster, seconds, size, threads, redis=None):
     env = {"REDIS_URL": redis.url} if redis else {}
     with sites.installation(size, cluster, **sites.NO_LIMIT, **env) as site:
-        server = sites.gunicorn(site, "--config", "python:cocoattr.gunicorn")
+        server = sites.gunicorn(site, "--config", "python:cocoattr.gunicorn", "--threads", threads)
         addresses = site.call("benchmarks.rig.inside:hire", WORKERS)
         workers = [load.our_worker(server.port, address) for address in addresses]
         most = min(MOST_CYCLES, site.facts["waiting"] * 0.8)
@@ -61,7 +62,9 @@ def our_cycles(cluster, seconds, size, redis=None):
             result = load.run(workers, seconds, most)
             sent = result.cycles
         assert site.call("benchmarks.rig.inside:counted_pages") == sent
-        return result, memory.peak_mb(server.pid)
+        planner, peak = "running" if redis else "idle", memory.peak_mb(server.pid)
+        print(f"  cocoattr, {threads} thread(s), planner {planner}: {result}, {peak:.0f} MB")
+        return result
 
 
 def peer_cycles(peer, cluster, seconds, threads):
@@ -75,21 +78,22 @@ def peer_cycles(peer, cluster, seconds, threads):
 
 def compare_cycles(peers, cluster, seconds, size):
     print("Fetch and submit")
-    tried = [[peer_cycles(peer, cluster, seconds, threads) for threads in (1, 4)] for peer in peers]
+    tried = [[peer_cycles(peer, cluster, seconds, count) for count in THREADS] for peer in peers]
     best = max(result.rate for result in tried[0])
     best_p95 = min(result.p95 for result in tried[0])
-    idle, peak = our_cycles(cluster, seconds, size)
-    print(f"  cocoattr, planner idle: {idle}, {peak:.0f} MB", flush=True)
+    ours = [our_cycles(cluster, seconds, size, count) for count in THREADS]
     redis = services.Redis()
     try:
-        busy, _ = our_cycles(cluster, seconds, size, redis)
+        our_cycles(cluster, seconds, size, THREADS[-1], redis)
     finally:
         redis.stop()
-    print(f"  cocoattr, planner running: {busy}")
-    faster, quicker = idle.rate / best, best_p95 / idle.p95
-    print(f"  {faster:.1f}× Label Studio's best rate (target {FASTER}×)")
-    print(f"  1/{quicker:.1f} of its best p95 (target 1/{QUICKER_P95})")
-    return faster >= FASTER and quicker >= QUICKER_P95
+    ratios = [(idle.rate / best, best_p95 / idle.p95) for idle in ours]
+    for count, (faster, quicker) in zip(THREADS, ratios, strict=True):
+        print(
+            f"  With {count} thread(s): {faster:.1f}× Label Studio's best rate (target {FASTER}×), "
+            f"1/{quicker:.1f} of its best p95 (target 1/{QUICKER_P95})"
+        )
+    return any(faster >= FASTER and quicker >= QUICKER_P95 for faster, quicker in ratios)
 
 
 def peer_export(peer, cluster):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import django
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 DIMENSIONS, ATTRIBUTES, LABELLED, STEPS, TARGET = 768, 3, 3000, 15, 3
 
@@ -73,7 +74,9 @@ def main(objects, folder):
     steps, products = [], []
     for turn in range(STEPS):
         steps.append(seconds(lambda turn=turn: step(turn)))
-        products.append(seconds(lambda: plain @ weights))
+        # More threads would go on spinning, and count towards the next step.
+        with threadpool_limits(1):
+            products.append(seconds(lambda: plain @ weights))
     ratio = np.median(steps) / np.median(products)
     print(
         f"Median step {np.median(steps) * 1000:.0f} ms, product {np.median(products) * 1000:.0f} "

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 BITS = 14  # and a sign, with room to round up
-ROWS_AT_ONCE = 1024
+# Few enough to stay in the cache once widened, and for BLAS to wake no threads.
+ROWS_AT_ONCE = 256
 
 
 class CompactRows:
