@@ -147,9 +147,8 @@ def payroll_rows(
 
     Work is owed even if its votes were set aside.
     """
-    pages = Assignment.objects.filter(
-        campaign=campaign, worker__marketplace=Campaign.Marketplace.TEAM, submitted__isnull=False
-    )
+    team = campaign.workers.filter(marketplace=Campaign.Marketplace.TEAM)
+    pages = Assignment.objects.filter(worker__in=team, submitted__isnull=False)
     if since:
         pages = pages.filter(submitted__date__gte=since)
     if until:
