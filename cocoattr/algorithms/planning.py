@@ -177,10 +177,13 @@ def strangers(category: Array, seed_categories: Array, seed_sizes: Array) -> flo
 
     No held-out seed object shows how these fare. Chance explains as large a share as the seed has
     of objects that are alone in their category (Good and Turing), and those were held out too.
+    Both shares are counts, so chance also explains three standard errors between them.
     """
-    by_chance = np.count_nonzero(seed_sizes == 1) / max(seed_sizes.sum(), 1)
-    unseen = np.count_nonzero(~np.isin(category, seed_categories)) / max(len(category), 1)
-    return float(max(unseen - by_chance, 0))
+    in_seed, outside = max(seed_sizes.sum(), 1), max(len(category), 1)
+    by_chance = np.count_nonzero(seed_sizes == 1) / in_seed
+    unseen = np.count_nonzero(~np.isin(category, seed_categories)) / outside
+    error = np.sqrt(by_chance * (1 - by_chance) * (1 / in_seed + 1 / outside))
+    return float(max(unseen - by_chance - 3 * error, 0))
 
 
 def panel_reference(votes: int) -> str:
