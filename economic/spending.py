@@ -1,7 +1,6 @@
 """What the budget still buys, and how many objects it can take to the target."""
 
 import numpy as np
-from django.db.models import Sum
 
 from cocoattr.algorithms.planning import luck
 from cocoattr.algorithms.votes import Array
@@ -36,7 +35,7 @@ def slots_left(campaign: Campaign) -> int | None:
 def slots_posted(campaign: Campaign) -> int:
     """Slots bought or on offer. Pages that were withdrawn or abandoned cost nothing."""
     taken = campaign.assignments.filter(kind=KIND).exclude(state__in=["expired", "void"]).count()
-    free = hits.waiting(campaign, KIND).aggregate(places=Sum("places", default=0))["places"]
+    free = hits.free_places(campaign, KIND)
     return (taken + free) * campaign.page_size
 
 

@@ -119,6 +119,10 @@ class OpenWork:
     longest_page: float
 
 
+def free_places(campaign: Campaign, name: str) -> int:
+    return waiting(campaign, name).aggregate(places=Sum("places", default=0))["places"]
+
+
 def open_work(campaign: Campaign, *names: str) -> OpenWork:
     """Free places on HITs of these kinds, or of any, and how long they should take."""
     by_kind = waiting(campaign, *names).values_list("kind").annotate(Count("id"), Sum("places"))

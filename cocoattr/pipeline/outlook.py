@@ -6,7 +6,6 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Sum
 
 from cocoattr.catalog.models import Campaign
 from cocoattr.crowd import hits, pace
@@ -65,7 +64,7 @@ class Needs:
 def needs(campaign: Campaign, prices: Prices, target: float | None = None) -> Needs:
     """From the planner's own figures once it has some, and until then from the forecast."""
     plan, target = Plan.of(campaign), target or campaign.target_recall
-    bought = max(plan.slots - _places(campaign, KIND) * campaign.page_size, 0)
+    bought = max(plan.slots - hits.free_places(campaign, KIND) * campaign.page_size, 0)
     planned = campaign.stage in (Stage.ECONOMIC, Stage.DONE) and campaign.strategy != "exhaustive"
     if planned and (each := _planned_slots(campaign, plan, target)) is not None:
         return Needs(Work(), plan.objects_in_all, each, bought)
@@ -78,14 +77,10 @@ def needs(campaign: Campaign, prices: Prices, target: float | None = None) -> Ne
         return Needs(Work(), scale.objects - in_seed, each, bought)
     posted = campaign.sheets.filter(seed=True, object__in=hits.askable(campaign).values("id"))
     grids = prices.grids(max(in_seed - posted.count(), 0), scale.attributes)
-    seconds = _places(campaign, Grid.name) * pace.seconds(campaign, Grid.name)
+    seconds = hits.free_places(campaign, Grid.name) * pace.seconds(campaign, Grid.name)
     grids += prices.grid * (seconds / prices.grid.seconds)
     advice = forecast.compare(scale, prices, trials, campaign.strategy).advice
     return Needs(grids, scale.objects - in_seed, each, bought, advice)
-
-
-def _places(campaign: Campaign, kind: str) -> int:
-    return hits.waiting(campaign, kind).aggregate(all=Sum("places", default=0))["all"]
 
 
 def _planned_slots(campaign: Campaign, plan: Plan, target: float) -> float | None:

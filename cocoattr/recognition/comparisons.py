@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Sum
 from numpy.typing import NDArray
 
 from cocoattr.algorithms.votes import YES
@@ -87,8 +86,7 @@ def repost_dropped(campaign: Campaign) -> None:
 
 def status(campaign: Campaign) -> dict[str, int]:
     """Pages of comparisons that are answered, and places that still wait for a worker."""
-    waiting = hits.waiting(campaign, KIND).aggregate(places=Sum("places"))["places"]
-    return {"answered": _counted(campaign).count(), "waiting": waiting or 0}
+    return {"answered": _counted(campaign).count(), "waiting": hits.free_places(campaign, KIND)}
 
 
 def answers(campaign: Campaign) -> dict[int, NDArray]:
